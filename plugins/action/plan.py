@@ -3,19 +3,15 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from ..plugin_utils._ansible.apply.stepping import Planner
 from ..plugin_utils._ansible.base import Json
 from ..plugin_utils._core.diagnose import diagnose
 from ..plugin_utils._core.errors import RaftmendError
+from ..plugin_utils._core.operations.rollback import journal_steps, plan_round
 from ..plugin_utils._core.plan.choose import requests_for_repair
 from ..plugin_utils._core.plan.history import ROLLBACK
 from ..plugin_utils._core.plan.planner import make_plan
-from ..plugin_utils._core.plan.rollback import plan_rollback, recall_steps, run_to_undo
 from ..plugin_utils._core.policy.validate import check_ids
-from ..plugin_utils._core.rotation.phases import COMMAND as ROTATE
-from ..plugin_utils._core.rotation.undo import undo_last_phase
 
 
 class ActionModule(Planner):
@@ -29,19 +25,12 @@ class ActionModule(Planner):
             plan = make_plan(diagnosis.model, requests_for_repair(diagnosis, self.options), self.options)
             return self.offer(self.run_for(goal, diagnosis), plan, diagnosis)
 
-        run, past = self.run_for(ROLLBACK, diagnosis), run_to_undo(diagnosis.model, self.options.run)
+        run = self.run_for(ROLLBACK, diagnosis)
         run.check_complete()
         if goal == "recall":
-            return self.offer_reading(run, () if run.stopped else recall_steps(past))
+            return self.offer_reading(run, () if run.stopped else journal_steps(diagnosis.model, self.options))
         if run.stopped and not run.plans:
             raise RaftmendError(run.stopped)
-        undoing, journals = (
-            partial(plan_rollback, evidence, diagnosis, past, options=self.options),
-            run.materials.outputs,
-        )
-        if past and past.command == ROTATE:
-            plan, more = undo_last_phase(diagnosis.model, journals, undoing)
-        else:
-            plan, more = undoing(journals), False
+        plan, more = plan_round(evidence, diagnosis, run.materials.outputs, self.options, not run.plans)
         offered = self.offer(run, plan, diagnosis)
         return {**offered, "more": more and bool(offered["steps"])}

@@ -31,7 +31,7 @@ class ActionModule(Planner):
         if run.stopped:
             return {**self.offer_reading(run, ()), "more": False, "look_again": False}
         name = f"rotation {run.id}"
-        was_cut_short = run_to_resume(diagnosis.model, COMMAND, datetime.now(timezone.utc)) is not None
+        was_cut_short = run_to_resume(diagnosis.model, COMMAND, datetime.now(timezone.utc), self.options) is not None
         progress = Progress(**(self.workspace.load(name) or {"must_wait": was_cut_short}))
         rotation = Rotation(diagnosis.model)
         self._hand_out(rotation, run)

@@ -8,7 +8,7 @@ from ansible.errors import AnsibleError
 from ..plugin_utils._ansible.base import Action, Json
 from ..plugin_utils._ansible.variables import plain
 from ..plugin_utils._core.model.build import build_model
-from ..plugin_utils._core.plan.rollback import run_to_undo
+from ..plugin_utils._core.operations.rollback import command_to_undo
 from ..plugin_utils._core.renewal.planning import COMMAND as RENEW
 from ..plugin_utils._core.rotation.phases import COMMAND as ROTATE
 from ..plugin_utils._core.scope import CNI_USES_ETCD, workers
@@ -25,7 +25,7 @@ class ActionModule(Action):
             return {"workers": bool(self.options.workers), "widened": False}
         model, command = build_model(self.workspace.evidence()), RENEW
         if self.arguments["goal"] == "rollback":
-            command = past.command if (past := run_to_undo(model, self.options.run)) else ""
+            command = command_to_undo(model, self.options)
         # The plugin runs on the control plane too, if at all.
         uses_etcd = any(client.in_use for client in model.clients) or self._says_so(unvisited[0])
         needed = command == ROTATE or (command == RENEW and uses_etcd)

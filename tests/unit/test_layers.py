@@ -13,6 +13,7 @@ STAGES = [
     {"plan"},
     {"renewal"},
     {"rotation"},
+    {"operations"},
     {"reports"},
     {"info"},
 ]

@@ -12,6 +12,7 @@ from . import cni, kubeadm, manifests, network, products, references, units
 from .apply import history
 from .commands import run
 from .files import read_text_file
+from .machine import machine_identity
 from .parallel import Job, gather
 from .pki import read_pki_file
 from .processes import find_processes
@@ -48,6 +49,7 @@ def find(request: Json) -> Json:
 
     return {
         "hostname": socket.gethostname(),
+        "machine": machine_identity(),
         "time": time.time(),
         "uid": os.geteuid(),
         "python": ".".join(map(str, sys.version_info[:3])),

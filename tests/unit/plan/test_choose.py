@@ -49,7 +49,7 @@ def test_a_misspelt_id_is_an_error():
 def test_only_a_recent_unfinished_run_of_the_same_kind_is_resumed(summary, hours, resumed):
     world, earlier = World(), run_id(NOW - timedelta(hours=hours))
     world.hosts["node2"]["found"]["journal"] = {earlier: {"command": "repair", "changes": 1, **summary}}
-    assert run_to_resume(world.model(), "repair", NOW) == (earlier if resumed else None)
+    assert run_to_resume(world.model(), "repair", NOW, Options()) == (earlier if resumed else None)
 
 
 def test_later_rounds_keep_the_locks_and_the_snapshot_and_none_follows_a_stop():
@@ -57,7 +57,8 @@ def test_later_rounds_keep_the_locks_and_the_snapshot_and_none_follows_a_stop():
     run.add(world.roll(), world.model())
     assert [run.label(index) for index in range(len(run.steps))] == ["lock"] * 3 + ["1/4", "2/4", "3/4", "4/4"]
     for step in run.steps:
-        run.record(step, {"changed": False, "undone": False, "outputs": {}})
+        saved = {f"snapshot {each['name']}": "/saved.db" for each in step.operations if each["do"] == "snapshot"}
+        run.record(step, {"changed": False, "undone": False, "outputs": saved})
     run.add(world.roll(), world.model())
     assert [step.operations[0]["do"] for step in run.steps] == ["restart"] * 3
     run.add(world.roll(), world.model())

@@ -96,9 +96,9 @@ def test_with_a_host_unread_the_last_run_is_not_guessed():
 def test_a_run_whose_journal_is_cut_on_one_host_is_not_resumed():
     world, run = World(), run_id(pki.NOW)
     world.hosts["node1"]["found"]["journal"] = {run: {"command": "repair", "changes": 1}}
-    assert run_to_resume(world.model(), "repair", pki.NOW) == run
+    assert run_to_resume(world.model(), "repair", pki.NOW, Options()) == run
     world.hosts["node2"]["found"]["journal"] = {run: {"error": "journal.json is damaged."}}
-    assert run_to_resume(world.model(), "repair", pki.NOW) is None
+    assert run_to_resume(world.model(), "repair", pki.NOW, Options()) is None
 
 
 def test_a_wrong_certificate_path_comes_back_without_a_restart():

@@ -17,6 +17,7 @@ class Context:
         self.keep_snapshots: int = request["keep_snapshots"]
         self._keep_runs: int = request["keep_runs"]
         self._command: str = request["command"]
+        self._header: Json = request.get("journal", {})
         self.changed = False
         self.undone = False
         self.notes: List[str] = []
@@ -28,3 +29,17 @@ class Context:
         if not record.entries and self._command != "rollback":
             journal.prune(self._keep_runs, self.run)
         return record
+
+    def begin(self) -> None:
+        """Called before the operations of every step that is not read-only."""
+        record = journal.Journal(self.run)
+        if record.entries:
+            record.record.update(self._header)
+            record.save_if_possible()
+
+    def finish(self) -> None:
+        """The run has ended, and its controller knows how."""
+        record = journal.Journal(self.run)
+        if record.entries:
+            record.record["finished"] = True
+            record.save_if_possible()

@@ -52,6 +52,7 @@ def take(context: Context, operation: Json) -> None:
         return
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
+    context.outputs["snapshot " + operation["name"]] = path
     hint = "" if by_api else "; a copy of the database, to restore with --skip-hash-check"
     context.notes.append(f"{path}, verified{hint}")
     _prune(directory, path, context.keep_snapshots)

@@ -2,53 +2,11 @@
 
 import os
 import signal
-from typing import Callable, Dict
 
-from . import changes, gates, history, journal, keys, kubeadm, lock, members, reclaim, restart, snapshot
+from . import lock
 from .context import Context
+from .operations import CHANGING, READ_ONLY
 from .outcome import Json, Stop
-
-
-def _write(context: Context, operation: Json) -> None:
-    # A member that is crash-looping starts by itself as soon as its files let it.
-    for target in operation.get("wakes", []):
-        gates.check_wal(target)
-    changes.write(context, operation["changes"])
-
-
-def _peer_urls(context: Context, operation: Json) -> None:
-    cluster = members.Cluster(context, operation["access"])
-    if "gate" in operation:
-        # Its peers may lose a working member under its new URL.
-        gates.patiently(lambda: gates.check_quorum(cluster, cluster.own(), operation["gate"], downtime=False))
-    members.change_peer_urls(context, cluster, operation["change"])
-
-
-def _finish(context: Context, _operation: Json) -> None:
-    record = journal.Journal(context.run)
-    if record.entries:
-        record.record["finished"] = True
-        record.save_if_possible()
-
-
-_OPERATIONS: Dict[str, Callable[[Context, Json], None]] = {
-    "compact": reclaim.compact,
-    "defragment": reclaim.defragment,
-    "disarm": reclaim.disarm,
-    "finish": _finish,
-    "judge": restart.judge,
-    "kubeadm_renew": kubeadm.renew,
-    "make_key": keys.make_key,
-    "make_recipient": keys.make_recipient,
-    "peer_urls": _peer_urls,
-    "restart": restart.restart,
-    "seal": keys.seal,
-    "settle": restart.settle,
-    "sign": keys.sign,
-    "snapshot": snapshot.take,
-    "write": _write,
-}
-_READ_ONLY = {"recall": history.recall}
 
 
 def carry_out(request: Json) -> Json:
@@ -61,9 +19,9 @@ def carry_out(request: Json) -> Json:
     context = Context(request)
     answer: Json = {}
     try:
-        if request["operations"] and all(operation["do"] in _READ_ONLY for operation in request["operations"]):
+        if request["operations"] and all(operation["do"] in READ_ONLY for operation in request["operations"]):
             for operation in request["operations"]:
-                _READ_ONLY[operation["do"]](context, operation)
+                READ_ONLY[operation["do"]](context, operation)
         else:
             answer = _under_locks(context, request)
     except Stop as error:
@@ -88,8 +46,12 @@ def _under_locks(context: Context, request: Json) -> Json:
             return {"held_by": other}
     try:
         with lock.busy(3 * context.patience if request["lease"] == "take" or request["operations"] else 0):
+            if request["operations"]:
+                context.begin()
             for operation in request["operations"]:
-                _OPERATIONS[operation["do"]](context, operation)
+                CHANGING[operation["do"]](context, operation)
+            if request.get("finished"):
+                context.finish()
     except Stop:
         # Nobody would give back a lease that the controller does not know it has.
         if request["lease"] == "take":

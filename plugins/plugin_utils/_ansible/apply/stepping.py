@@ -84,7 +84,8 @@ class Planner(RunAction):
         if self._run_file.exists() and (run := self.load_run()).command == command:
             return run
         now = datetime.now(timezone.utc)
-        run = Run(run_to_resume(diagnosis.model, command, now) or run_id(now), command, this_holder(command))
+        resumed = run_to_resume(diagnosis.model, command, now, self.options)
+        run = Run(resumed or run_id(now), command, this_holder(command))
         run.found = [(each.id, each.hosts) for each in diagnosis.findings if each.severity is not Severity.INFO]
         return run
 

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta, timezone
 from ..model.cluster import Model
 from ..model.host import Host, Json
 from ..model.services import Service
+from ..options import Options
 from ..remedies import Restart
 from .types import Request
 
@@ -36,6 +37,11 @@ def run_id(now: datetime) -> str:
     return f"{now.astimezone(timezone.utc).strftime(_STAMP)}-{now.microsecond * 65536 // 1_000_000:04x}"
 
 
+def journal_header(hosts: Collection[str], _options: Options) -> Json:
+    """What each host's journal says of the run as a whole."""
+    return {"hosts": list(hosts)}
+
+
 def _journals(host: Host) -> dict[str, Json]:
     return dict(host.found.get("journal") or {})
 
@@ -54,7 +60,7 @@ def past_runs(model: Model) -> list[PastRun]:
     return [run for _unused, run in sorted(runs.items()) if run.hosts]
 
 
-def run_to_resume(model: Model, command: str, now: datetime) -> str | None:
+def run_to_resume(model: Model, command: str, now: datetime, _options: Options) -> str | None:
     """A run that was cut short goes on under its own id, so that one rollback undoes all of it."""
     last = next(reversed(past_runs(model)), None)
     if last is None or last.finished or last.damaged:

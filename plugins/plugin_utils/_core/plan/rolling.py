@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import posixpath
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..judging.starting import data_dir
 from ..model.cluster import Cluster
 from ..model.host import Json
 from ..model.services import ApiServer, Member, Service, State
 from ..options import Options
 from ..remedies import ExtendCa, Restart
 from .effects import Effect
+from .snapshot import snapshot_steps
 from .targets import target
 from .types import Diff, Step, Task, reasons_of
 from .writing import Writer
@@ -34,21 +32,10 @@ class Rolling:
 
     def snapshot(self, rewriting: Iterable[Task] = ()) -> Iterator[Step]:
         """`rewriting` are tasks that rewrite a member's database without a restart."""
-        rewritten = any(member.host is task.host for task in rewriting for member in self._cluster.members)
-        needing = [effect for effect in self._effects if effect.restarts or effect.peer_urls]
-        places = [each for each in self._cluster.members if each.host.changeable and each.storage.has_wal]
-        if not ((needing or rewritten) and places and self._options.snapshot):
-            return
-        member = max(places, key=lambda each: (each.is_up, each.status.revision or 0, not each.is_leader))
-        operation = {
-            "do": "snapshot",
-            "name": f"{zlib.crc32(member.key.encode('utf-8', 'surrogateescape')):08x}",
-            "access": member.access,
-            "database": posixpath.join(data_dir(member) or "", "member/snap/db"),
-            # A cluster that is down is not kept down for want of a snapshot.
-            "required": member.is_up,
-        }
-        yield Step(member.host.name, "take a snapshot, and verify it", (operation,))
+        rewritten = [task for task in rewriting if any(each.host is task.host for each in self._cluster.members)]
+        needing = [task for effect in self._effects if effect.restarts or effect.peer_urls for task in effect.tasks]
+        if (needing or rewritten) and self._options.snapshot:
+            yield from snapshot_steps(self._cluster, [*needing, *rewritten])
 
     def members(self) -> Iterator[Step]:
         cluster = self._cluster

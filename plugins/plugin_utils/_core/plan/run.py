@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..model.cluster import Model
 from ..model.host import Json
 from ..options import Options
+from .history import journal_header
 from .signing import Materials, resolve
 from .types import Plan, Step
 
@@ -27,6 +28,8 @@ class Run:
     next_step: int = 0
     materials: Materials = field(default_factory=Materials)
     locks: list[str] = field(default_factory=list)
+    # The hosts that have carried out a step, or have begun one.
+    reached: list[str] = field(default_factory=list)
     snapshots: set[str] = field(default_factory=set)
     # Why it ended early. No step is carried out after that.
     stopped: str | None = None
@@ -51,22 +54,26 @@ class Run:
         self.begin([] if self.stopped else [*locks, *steps])
 
     def _repeats_snapshot(self, step: Step) -> bool:
-        return any(each["do"] == "snapshot" and each["name"] in self.snapshots for each in step.operations)
+        return any(
+            each["do"] == "snapshot" and f"snapshot {each['name']}" in self.snapshots for each in step.operations
+        )
 
     def request(self, step: Step, options: Options) -> Json:
         lease = "keep" if step.host in self.locks else None if step.operations else "take"
+        if step.operations and self.plans and step.host not in self.reached:
+            self.reached.append(step.host)
         operations = resolve(step.operations, self.materials, options.ca_key)
         return self._request(options, operations=operations, lease=lease, release=False)
 
     def release_request(self, options: Options) -> Json:
-        operations = [] if self.stopped else [{"do": "finish"}]
-        return self._request(options, operations=operations, lease="keep", release=True)
+        return self._request(options, operations=[], lease="keep", release=True, finished=not self.in_doubt)
 
     def _request(self, options: Options, **fields: object) -> Json:
         return {
             "run": self.id,
             "command": self.command,
             "holder": self.holder,
+            "journal": journal_header(self.reached, options),
             "login": options.login,
             "timeout": options.timeout,
             "restart_timeout": options.restart_timeout,
@@ -85,7 +92,7 @@ class Run:
             self.stopped = f"{step.host}: {answer['stopped']}"
         else:
             self.materials.outputs.update(answer["outputs"])
-            self.snapshots |= {each["name"] for each in step.operations if each["do"] == "snapshot"}
+            self.snapshots |= {name for name in answer["outputs"] if name.startswith("snapshot ")}
             self.locks += [] if step.operations else [step.host]
             self.next_step += 1
 
