@@ -65,14 +65,22 @@ class Asker:
                 job.result(deadline)
         return dict(state, errors=dict(state["errors"]))
 
+    def token(self) -> Optional[str]:
+        """Logs in, once. None where there is no login, or the cluster wants none."""
+        if self._login and not self._token:
+            try:
+                self._token = self._authenticate(self.url or self._locate())
+            except Failed as failure:
+                raise Refused(str(failure)) from None
+        return self._token or None
+
     def call(self, path: str, body: object = None, timeout: Optional[float] = None) -> Json:
         """POST to the gateway; the path has no version prefix."""
         try:
             url = self.url or self._locate()
-            if self._login and not self._token:
-                self._token = self._authenticate(url)
-            with self._connect(url, timeout, verify=bool(self._token)) as connection:
-                reply = connection.request(gateway_prefix(self.version) + path, body or {}, self._token)
+            token = self.token()
+            with self._connect(url, timeout, verify=bool(token)) as connection:
+                reply = connection.request(gateway_prefix(self.version) + path, body or {}, token)
         except Failed as failure:
             raise Refused(str(failure)) from None
         answer = reply.json()
