@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Some images set it, and every run would then compile the collection anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast test-unit test-lab test-long lab-ready lint docs bench clean
+.PHONY: demo test test-fast test-unit test-lab test-long test-guards lab-ready lint docs bench clean
 
 demo: .venv/ready
 	@$(BIN)/python -m tests.demo
@@ -15,7 +15,7 @@ demo: .venv/ready
 test: test-unit test-lab
 
 test-fast: .venv/ready
-	$(BIN)/pytest -q -n $(JOBS) tests/unit $(addprefix --ignore tests/unit/,host launch renewal reports rotation core/test_bad_input.py)
+	$(BIN)/pytest -q -n $(JOBS) tests/unit $(addprefix --ignore tests/unit/,host launch renewal reports rotation tools core/test_bad_input.py)
 
 test-unit: .venv/ready
 	$(BIN)/pytest -q -n $(JOBS) tests/unit
@@ -28,6 +28,9 @@ test-lab: lab-ready
 
 test-long: lab-ready
 	RAFTMEND_LAB_MATRIX=full $(BIN)/pytest -k '$(LONG) or test_healthy.py' tests/integration </dev/null
+
+test-guards: .venv/ready
+	$(BIN)/python -m tests.tools.guards --jobs $(JOBS) $(TOPICS)
 
 lab-ready: .venv/ready
 	@if [ "$$(id -u)" = 0 ]; then tests/tools/install-packages && $(BIN)/python -m tests.lab prepare; fi
