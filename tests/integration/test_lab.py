@@ -1,16 +1,20 @@
-"""The two promises that every other lab test leans on: a reset undoes anything, and nothing is left behind."""
+"""What every other lab test leans on: the writer can tell, a reset undoes anything, and nothing is left behind."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.lab import Cluster, Spec, SteadyWriter, cgroups, days_from_now, registry, wait_until
+import pytest
+
+from tests.lab import Cluster, Diverged, LabError, Spec, SteadyWriter, cgroups, days_from_now, registry, wait_until
 from tests.lab.controller import CHECKOUT
 
 SPEC = Spec("debian-env", apiservers=0)
 OWNER = f"""
 import sys
 from tests.lab import Cluster, Spec
+
+pytestmark = pytest.mark.minutes(1)
 print(Cluster.up({SPEC!r}).name, flush=True)
 sys.stdin.read()
 """
@@ -21,6 +25,43 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def alter_database(cluster, host, old, new):
+    """bbolt has no checksums, so the member starts and serves the other bytes."""
+    path = f"{cluster.paths(host).data_dir}/member/snap/db"
+    cluster.stop_etcd(host)
+    database = host.read_bytes(path)
+    assert old.encode() in database and len(old) == len(new)
+    host.write(path, database.replace(old.encode(), new.encode()))
+    cluster.start_etcd(host)
+    cluster.wait_healthy()
+
+
+def test_the_writer_tells_when_one_member_differs_or_hangs(lab):
+    cluster = lab(SPEC)
+    odd = cluster["node3"]
+    cluster.etcdctl(odd, "put", "bystander", "as written")
+    with SteadyWriter(cluster) as writer:
+        writer.wait_for_write()
+    assert writer.lost() == []
+
+    alter_database(cluster, odd, "as written", "as altered")
+    assert "as altered" in cluster.etcdctl(odd, "get", "bystander").stdout
+    with pytest.raises(Diverged, match="hashes at revision"):
+        writer.lost()
+    assert writer.lost("node1", "node2") == []
+
+    alter_database(cluster, odd, writer.prefix, writer.prefix.upper())
+    assert writer.lost() == writer.acknowledged
+
+    odd.run(f"kill -STOP {cluster.etcd_pid(odd)}")
+    wait_until(lambda: cluster.etcd_works("node1") and cluster.etcd_works("node2"), "the other two to serve")
+    with pytest.raises(LabError, match="etcd on node3 does not answer"):
+        writer.lost(timeout=0)
+
+    odd.run("systemctl kill --signal KILL etcd && systemctl stop etcd")
+    assert writer.lost() == []
 
 
 def test_reset_undoes_whatever_a_test_did(lab):

@@ -1,5 +1,6 @@
 """Real etcd clusters on one machine, for tests, molecule, the demo and benchmarks. See docs/lab.md."""
 
+from .agreement import Diverged
 from .cluster import Cluster
 from .controller import Run
 from .host import Host
@@ -11,6 +12,7 @@ from .writers import ApiWriter, SteadyWriter
 __all__ = [
     "ApiWriter",
     "Cluster",
+    "Diverged",
     "Host",
     "LabError",
     "Run",

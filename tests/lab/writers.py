@@ -1,5 +1,6 @@
 """Clients that keep writing while a test changes the cluster, and then tell what it cost them."""
 
+import base64
 import itertools
 import secrets
 import threading
@@ -10,11 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
+from . import agreement
 from .cluster import CONFIG_MAPS, Cluster
 from .grpc import KeyValueClient
 from .host import Host
 from .https import Connection, tls_context
-from .shell import LabError, wait_until
+from .shell import LabError, in_parallel, wait_until
 
 Self = TypeVar("Self", bound="Writer")
 Link = tuple[Connection, Callable[[str], object]]
@@ -42,6 +44,9 @@ class Writer(ABC):
     @abstractmethod
     def _connect(self, host: Host, timeout: float) -> Link:
         """A connection, and the function that writes a name over it."""
+
+    @abstractmethod
+    def _running(self) -> list[Host]: ...
 
     @abstractmethod
     def _stored(self, host: Host) -> set[str]: ...
@@ -75,11 +80,20 @@ class Writer(ABC):
         times = [*self._times, self._ended or time.monotonic()]
         return max(later - earlier for earlier, later in itertools.pairwise(times))
 
-    def lost(self) -> list[str]:
-        """The acknowledged writes that the cluster does not have."""
-        expected, hosts = list(self.acknowledged), itertools.cycle(self._hosts)
-        (stored,) = wait_until(lambda: [self._stored(next(hosts))], "the writes to be read back")
-        return [name for name in expected if name not in stored]
+    def lost(self, *hosts: Host | str, timeout: float = 120) -> list[str]:
+        """The acknowledged writes that any of these hosts lacks; by default, any on which the server runs.
+
+        Raises LabError if one of them does not answer, and Diverged if no write is lost but the members' data differs.
+        """
+        expected, named = list(self.acknowledged), [self.cluster[host] for host in hosts]
+        copies = wait_until(
+            lambda: in_parallel(self._stored, named or self._running()), "the writes to be read back", timeout
+        )
+        missing = [name for name in expected if not all(name in stored for stored in copies)]
+        if not missing:
+            members = [host for host in named if host in self.cluster.members]
+            agreement.assert_members_agree(self.cluster, members, timeout)
+        return missing
 
     def _keep_writing(self) -> None:
         failures = 0
@@ -119,8 +133,12 @@ class SteadyWriter(Writer):
         connection = Connection(self.cluster.lab.namespace, host.address, 2379, context, timeout)
         return connection, KeyValueClient(connection).put
 
+    def _running(self) -> list[Host]:
+        return agreement.running_members(self.cluster)
+
     def _stored(self, host: Host) -> set[str]:
-        return set(self.cluster.etcdctl(host, "get", "--prefix", "--keys-only", self.prefix).stdout.split())
+        answer = agreement.ask(self.cluster, host, "get", "--prefix", "--keys-only", self.prefix)
+        return {base64.b64decode(pair["key"]).decode() for pair in answer.get("kvs", ())}
 
 
 class ApiWriter(Writer):
@@ -132,6 +150,9 @@ class ApiWriter(Writer):
     def _connect(self, host: Host, timeout: float) -> Link:
         connection = self.cluster.api_connection(host, 2 * timeout)
         return connection, lambda name: connection.ask(CONFIG_MAPS, {"metadata": {"name": name}})
+
+    def _running(self) -> list[Host]:
+        return [host for host in self._hosts if host.alive and self.cluster.apiserver_pid(host)]
 
     def _stored(self, host: Host) -> set[str]:
         return {item["metadata"]["name"] for item in self.cluster.api(host, CONFIG_MAPS)["items"]}
