@@ -19,4 +19,7 @@
       ansible.builtin.command: etcdctl.sh --endpoints https://203.0.113.12:2379 --command-timeout 2s get health
       register: broken
       changed_when: false
+      retries: 10
+      delay: 0
+      until: "'not 203.0.113.12' in broken.stderr"
       failed_when: "'not 203.0.113.12' not in broken.stderr"

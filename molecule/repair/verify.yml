@@ -9,7 +9,7 @@
     raftmend_fail_on: never
   pre_tasks:
     - name: See that etcdctl works
-      ansible.builtin.command: "{{ ask_node2 }}"
+      ansible.builtin.command: "{{ ask_node2 }} --command-timeout 30s"
       changed_when: false
   roles:
     - raftmend.etcd.rollback
@@ -18,4 +18,7 @@
       ansible.builtin.command: "{{ ask_node2 }} --command-timeout 2s"
       register: broken
       changed_when: false
+      retries: 10
+      delay: 0
+      until: "'not 203.0.113.12' in broken.stderr"
       failed_when: "'not 203.0.113.12' not in broken.stderr"

@@ -4,7 +4,9 @@ import re
 
 import pytest
 
-from tests.lab import Spec
+from tests.lab import Spec, wait_until
+
+pytestmark = pytest.mark.minutes(2)
 
 SPEC = Spec("kubespray", apiservers=0, workers=1)
 
@@ -107,7 +109,9 @@ def test_the_role_refuses_a_partial_view(shared, tmp_path, keyword):
 def test_an_unreachable_host(lab):
     cluster = lab(SPEC)
     cluster["node1"].kill()
-    run = diagnose(cluster, "--timeout", "3")
+    # It may have been the leader.
+    wait_until(lambda: cluster.etcd_works("node2") and cluster.etcd_works("node3"), "the other two to serve")
+    run = diagnose(cluster)
     assert run.rc != 0
     assert "unreachable" in unchecked(run, "node1")
     assert diagnosed(run) == ["node2", "node3"]

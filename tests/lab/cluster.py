@@ -113,7 +113,9 @@ class Cluster:
 
     def etcdctl(self, host: Host | str, *args: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         """Run the real etcdctl on a member's host, against that member's advertised address."""
-        return self[host].run(self.layout.etcdctl_command(self[host], *args), check=check)
+        # A command that has to succeed outwaits an election, which takes up to 10 s under kubespray's settings.
+        patience = ("--dial-timeout=15s", "--command-timeout=15s") if check else ("--dial-timeout=5s",)
+        return self[host].run(self.layout.etcdctl_command(self[host], *patience, *args), check=check)
 
     def etcd_works(self, host: Host | str) -> bool:
         """Whether a request through this member reaches a quorum."""

@@ -17,9 +17,11 @@ from typing import Any
 from . import network, rootfs
 from .layouts.base import Layout
 from .registry import Lab
-from .shell import LabError
+from .shell import LabError, wait_until
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+# A lab host shares its core with a whole cluster, and one kube-apiserver's start can starve it for the default 3 s.
+PROBE_SECONDS = 8
 SSH_CONFIG = """\
 User root
 IdentityFile {key}
@@ -68,6 +70,7 @@ class Playbook(subprocess.Popen[bytes]):
         """Kill the controller and its workers. Newer workers lead their own sessions, so follow the tree."""
         if self.poll() is None:
             network.kill(_freeze_tree(self.pid))
+            self.wait()
 
     def finish(self, timeout: float = 900) -> Run:
         try:
@@ -80,10 +83,17 @@ class Playbook(subprocess.Popen[bytes]):
         return Run(rc, self.output, json.loads(report.read_text()) if report.exists() else None, self.output_dir)
 
 
+def _state(pid: int) -> str:
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
 def _freeze_tree(pid: int) -> set[int]:
     tree = {pid}
     with suppress(OSError):
         os.kill(pid, signal.SIGSTOP)
+        # Until the signal has arrived, it may still fork a worker that would carry on alone.
+        # One that waits in vfork stops only after its child, hence D.
+        wait_until(lambda: _state(pid) in "TtZXD", f"process {pid} to stop", interval=0.005)
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
             tree = tree.union(*(_freeze_tree(int(child)) for child in children.read_text().split()))
     return tree
@@ -124,6 +134,7 @@ class Controller:
             "[all:vars]",
             "ansible_python_interpreter=/usr/bin/python3",
             f"lab_command={self.directory}/lab",
+            f"raftmend_timeout={PROBE_SECONDS}",
             "ansible_pipelining=True",
             "ansible_ssh_transfer_method=piped",
             f"ansible_ssh_executable={self.directory}/ssh",

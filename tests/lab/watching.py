@@ -20,6 +20,10 @@ _SLOW = re.compile(
     r"took too long|request stats|slow fdatasync|sync duration|overloaded|heartbeat|ReadIndex|read index"
     r"|clock (drift|difference)"
 )
+# A member reports on its peers every few seconds, so one that booted later can still show up once all of them serve.
+_LATE_PEER = re.compile(
+    r"(prober detected unhealthy status|health check for peer).*(connection refused|no route to host)"
+)
 
 
 def files(host: Host) -> set[str]:
@@ -31,4 +35,4 @@ def warnings(cluster: Cluster, host: Host) -> Counter[str]:
     lines = [line for line in cluster.etcd_log(host).splitlines() if _WARNING.search(line)]
     # Under systemd, etcd before 3.4 gives the journal a line's level, and leaves it out of the text.
     lines += host.run("journalctl --quiet --output=cat --priority=warning _COMM=etcd").stdout.splitlines()
-    return Counter(line for line in lines if not _SLOW.search(line))
+    return Counter(line for line in lines if not _SLOW.search(line) and not _LATE_PEER.search(line))

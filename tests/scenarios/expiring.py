@@ -120,8 +120,9 @@ def recover_from_an_expired_ca(cluster):
 def recover_from_a_ca_that_expired_in_use(cluster):
     """The members keep their quorum over old connections, and one that restarted alone could never rejoin."""
     with _staying_intact(cluster, "while the CA expired"):
-        old = _end_the_ca(cluster, days_from_now(20 / 86400))
+        old = _end_the_ca(cluster, days_from_now(60 / 86400))
         in_parallel(cluster.restart_etcd, cluster.members)
+        wait_until(lambda: all(map(cluster.etcd_works, cluster.members)), "a quorum before the CA expires")
         wait_until(
             lambda: not cluster.etcd_works("node1") and days_from_now(0) > cluster.ca().certificate.not_valid_after_utc,
             "the CA to expire",
