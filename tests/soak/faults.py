@@ -1,0 +1,98 @@
+"""What is wrong with one member when the operation begins. A new fault is a row of FAULTS."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tests.lab import Cluster, Host, days_from_now, wait_until
+
+Act = Callable[[Cluster, Host], object]
+
+
+def nothing(cluster: Cluster, host: Host) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    weight: int
+    inject: Act
+    # Takes away what the operation has left of the fault.
+    mend: Act = nothing
+    # The member serves in spite of it, so no operation may take it down.
+    still_serves: bool = False
+    # The member must stay down until it is mended, so its host is never rebooted.
+    stays_down: bool = False
+    layouts: tuple[str, ...] = ("kubespray", "kubeadm")
+
+
+def drop_address(cluster: Cluster, host: Host) -> None:
+    cluster.reissue(host, cluster.paths(host).server_cert, sans=["localhost", host.name, "127.0.0.1"])
+    assert cluster.etcdctl(host, "--command-timeout=1s", "get", "health", check=False).returncode
+
+
+def add_address(cluster: Cluster, host: Host) -> None:
+    path = cluster.paths(host).server_cert
+    if host.address not in host.run(["openssl", "x509", "-in", path, "-noout", "-ext", "subjectAltName"]).stdout:
+        cluster.reissue(host, path, sans=["localhost", host.name, "127.0.0.1", host.address])
+
+
+def let_fall_due(cluster: Cluster, host: Host) -> None:
+    cluster.reissue(host, cluster.paths(host).peer_cert, not_after=days_from_now(3))
+
+
+def lose_key(cluster: Cluster, host: Host) -> None:
+    host.run(["mv", cluster.paths(host).server_key, "/root/lost.key"])
+
+
+def find_key(cluster: Cluster, host: Host) -> None:
+    if not host.exists(key := cluster.paths(host).server_key):
+        host.run(["mv", "/root/lost.key", key])
+        cluster.restart_etcd(host)
+
+
+def spoil_setting(cluster: Cluster, host: Host) -> None:
+    """etcd refuses a URL that ends in a slash."""
+    path = cluster.paths(host).config
+    spoilt, count = re.subn(r"(?i)(listen.peer.urls=\S+:2380)", r"\1/", host.read(path))
+    assert count == 1
+    host.write(path, spoilt)
+
+
+def crash_on_setting(cluster: Cluster, host: Host) -> None:
+    spoil_setting(cluster, host)
+    cluster.restart_etcd(host)
+    wait_until(lambda: "must not contain a path" in cluster.etcd_log(host), f"etcd on {host} to refuse its setting")
+
+
+def mend_setting(cluster: Cluster, host: Host) -> None:
+    if ":2380/" in host.read(path := cluster.paths(host).config):
+        host.replace(path, ":2380/", ":2380")
+        cluster.restart_etcd(host)
+
+
+def unmount_data(cluster: Cluster, host: Host) -> None:
+    cluster.stop_etcd(host)
+    host.run(["mv", f"{cluster.paths(host).data_dir}/member", "/root/member"])
+
+
+def mount_data(cluster: Cluster, host: Host) -> None:
+    data = f"{cluster.paths(host).data_dir}/member"
+    assert not host.exists(data), f"etcd on {host} was started without its data"
+    host.run(["mv", "/root/member", data])
+    cluster.start_etcd(host)
+
+
+NO_FAULT = Fault("no fault", 6, nothing, still_serves=True)
+FAULTS = [
+    NO_FAULT,
+    Fault("a certificate without its address", 3, drop_address, add_address),
+    Fault("a certificate that is due", 3, let_fall_due, still_serves=True),
+    Fault("a lost key", 1, lose_key, find_key),
+    Fault("a crash on a bad setting", 2, crash_on_setting, mend_setting),
+    # kubelet applies an edit at once.
+    Fault("a pending bad setting", 1, spoil_setting, mend_setting, still_serves=True, layouts=("kubespray",)),
+    Fault("a stopped member", 1, Cluster.stop_etcd, Cluster.start_etcd, stays_down=True),
+    Fault("a member without its data", 1, unmount_data, mount_data, stays_down=True),
+]

@@ -1,0 +1,53 @@
+"""What runs when the kill comes. A new operation is a row of OPERATIONS; the slower it is, the lower its weight."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# For each step that has begun: how many plans are done once it ends, such as 1.25, and its host.
+Steps = list[tuple[float, str]]
+
+
+def numbered_steps(output: str) -> Steps:
+    steps, plans = [], 0
+    for number, count, host in re.findall(r"^\[(\d+)/(\d+)\] (\S+)  ", output, re.MULTILINE):
+        plans += number == "1"
+        steps.append((plans - 1 + int(number) / int(count), host))
+    return steps
+
+
+def turns_of_hosts(output: str) -> Steps:
+    """A module prints no steps. One host's turn begins when that of the host before has ended."""
+    ended = re.findall(r"^(?:changed|ok): \[(\S+)\]", output, re.MULTILINE)
+    waiting = [host for host in ("node1", "node2", "node3") if host not in ended]
+    begun = [*ended, *waiting[:1]] if "TASK [" in output else []
+    return [(number / 3, host) for number, host in enumerate(begun, 1)]
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    weight: int
+    playbook: str | Path
+    vars: Mapping[str, object] = field(default_factory=dict)
+    # How many plans it carries out, one after the other.
+    plans: int = 1
+    steps: Callable[[str], Steps] = numbered_steps
+    # Runs to its end before the fault comes.
+    after: "Operation | None" = None
+    # Its only steps are those that mend the fault, so it needs one that it can mend.
+    needs_fault: bool = False
+
+
+ROLL = Operation("a rolled setting", 11, "repair", {"raftmend_etcd_settings": {"snapshot-count": 4321}})
+RENEW = Operation("renew_certs", 10, "renew_certs", {"raftmend_renew_all": True, "raftmend_renew_keys": True})
+OPERATIONS = [
+    Operation("repair", 12, "repair", needs_fault=True),
+    ROLL,
+    Operation("the setting module", 6, Path(__file__).with_name("setting.yml"), steps=turns_of_hosts),
+    RENEW,
+    Operation("rotate_ca", 3, "rotate_ca", plans=5),
+    Operation("rollback of a rolled setting", 4, "rollback", after=ROLL),
+    Operation("rollback of a renewal", 4, "rollback", after=RENEW),
+]
