@@ -1,13 +1,14 @@
 BIN := .venv/bin
 # Tests on real clusters that run at once. Each takes about one core.
 JOBS ?= 2
-# The lab tests that do not fit into CI's 40 minutes.
-LONG := catalogue or test_layouts.py or renew_kube or rotate_kube or test_repair_pods.py or test_classics.py
+ROUNDS ?= 50
+SEED ?= 1
+LAB_TESTS = $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder --durations 25 tests/integration
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Some images set it, and every run would then compile the collection anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast test-unit test-lab test-long test-guards lab-ready lint docs bench clean
+.PHONY: demo test test-fast test-unit test-lab test-long test-guards soak lab-ready lint docs bench clean
 
 demo: .venv/ready
 	@$(BIN)/python -m tests.demo
@@ -20,14 +21,14 @@ test-fast: .venv/ready
 test-unit: .venv/ready
 	$(BIN)/pytest -q -n $(JOBS) tests/unit
 
-# Clusters that share a core can miss each other's deadlines, so a test that fails gets one more run, alone.
 test-lab: lab-ready
-	$(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder --durations 15 --cache-clear \
-		-k 'not ($(LONG))' tests/integration </dev/null \
-		|| $(BIN)/python -m tests.tools.run_failed_alone </dev/null
+	$(LAB_TESTS) -m 'not long' </dev/null
 
 test-long: lab-ready
-	RAFTMEND_LAB_MATRIX=full $(BIN)/pytest -k '$(LONG) or test_healthy.py' tests/integration </dev/null
+	$(LAB_TESTS) -m long </dev/null
+
+soak: lab-ready
+	$(BIN)/python -m tests.soak --rounds $(ROUNDS) --seed $(SEED) --jobs $(JOBS) </dev/null
 
 test-guards: .venv/ready
 	$(BIN)/python -m tests.tools.guards --jobs $(JOBS) $(TOPICS)

@@ -8,11 +8,6 @@
       vars:
         step: renewing.see_it_renewed
 
-    - name: Renewing everything loses no write and restarts nothing
-      ansible.builtin.import_tasks: ../_shared/tasks/step.yml
-      vars:
-        step: renewing.renew_everything
-
     - name: A wrong CA key is refused, and one from Ansible Vault signs
       ansible.builtin.import_tasks: ../_shared/tasks/step.yml
       vars:

@@ -1,11 +1,15 @@
 """The `lab` fixture: `cluster = lab(Spec("kubespray"))`."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 from tests.lab import Cluster, Spec, machine
 from tests.tools import installing
+
+HERE = Path(__file__).parent
+USUAL_MINUTES = 3
 
 
 class Clusters:
@@ -57,7 +61,15 @@ def installed(tarball, tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests stay on one worker, since they share clusters."""
+    """A file's tests share clusters, so they stay on one worker. Long groups go first, so the workers end together."""
     for item in items:
+        if HERE / "catalogue" in item.path.parents:
+            item.add_marker(pytest.mark.long)
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=minutes_of, reverse=True)
+
+
+def minutes_of(item):
+    marker = item.get_closest_marker("minutes")
+    return marker.args[0] if marker else USUAL_MINUTES

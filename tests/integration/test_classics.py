@@ -1,9 +1,13 @@
 """The variants of the classic failures that their molecule scenarios leave out."""
 
+import pytest
+
 from tests.integration.catalogue.harness import Fault, alarms, logs, run_faults
 from tests.lab import Spec, wait_until
 from tests.scenarios import classics
 from tests.scenarios.classics import MANIFEST
+
+pytestmark = pytest.mark.long
 
 DEBIAN = Spec("debian-env", apiservers=0)
 

@@ -22,6 +22,8 @@ from plugins.plugin_utils._core.config.table import env_name
 from plugins.plugin_utils._core.versions import Version
 from tests.lab import binaries, machine, new_ca
 
+pytestmark = pytest.mark.minutes(2)
+
 SEED = os.environ.get("RAFTMEND_DIFFERENTIAL_SEED", "1")
 COUNT = int(os.environ.get("RAFTMEND_DIFFERENTIAL_COUNT", "100"))
 VERSIONS = os.environ.get("RAFTMEND_DIFFERENTIAL_VERSIONS", "3.3 3.4 3.5").split()

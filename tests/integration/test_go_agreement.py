@@ -25,7 +25,10 @@ from tests.lab.controller import CHECKOUT
 from tests.unit import pki
 from tests.unit.scene import Scene
 
-pytestmark = pytest.mark.skipif(bool(machine.why_unusable()), reason="needs root, for a network namespace")
+pytestmark = [
+    pytest.mark.skipif(bool(machine.why_unusable()), reason="needs root, for a network namespace"),
+    pytest.mark.minutes(2),
+]
 
 PYTHONS = ("3.6", "3.13")
 URL = "https://localhost:2379"

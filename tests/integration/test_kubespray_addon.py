@@ -4,6 +4,8 @@ import pytest
 
 from tests.lab import Spec
 
+pytestmark = pytest.mark.minutes(1)
+
 SPEC = Spec("kubespray", apiservers=0, workers=1)
 # What matters of kubespray's ansible.cfg.
 CONFIG = """[defaults]

@@ -11,6 +11,8 @@ from plugins.plugin_utils._core.launch.types import Edit
 from plugins.plugin_utils._core.launch.unit import read_unit
 from tests.lab import Spec
 
+pytestmark = pytest.mark.minutes(0.5)
+
 CASES = 200
 SEED = 1
 PROGRAM = "/opt/probe/etcd"

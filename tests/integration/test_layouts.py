@@ -5,10 +5,12 @@ import re
 import pytest
 
 from plugins.plugin_utils._core.model.services import State
-from tests.integration.discovering import EVERY_VERSION, assert_clean, diagnose_without_a_trace, model_of, serious
+from tests.integration.discovering import assert_clean, diagnose_without_a_trace, model_of, serious
 from tests.lab import Spec, wait_until
 from tests.lab.layouts.handwritten import BACKUP_SECRET, PASSWORD
 from tests.lab.layouts.rancher import JOIN_TOKEN
+
+pytestmark = [pytest.mark.long, pytest.mark.minutes(15)]
 
 LOGIN = {"raftmend_etcd_user": "root", "raftmend_etcd_password": PASSWORD}
 # The installer that it is taken for, and how many members each of its clusters has.
@@ -117,9 +119,7 @@ def test_it_is_healthy_and_its_faults_get_advice_in_its_own_terms(lab, spec):
         assert cluster.etcd_pid(host) is None
 
 
-if EVERY_VERSION:
-
-    @pytest.mark.parametrize("spec", OTHER_VERSIONS, ids=str)
-    def test_it_is_healthy_on_other_releases(lab, spec):
-        cluster = lab(spec)
-        diagnose_without_a_trace(cluster, vars=variables(cluster))
+@pytest.mark.parametrize("spec", OTHER_VERSIONS, ids=str)
+def test_it_is_healthy_on_other_releases(lab, spec):
+    cluster = lab(spec)
+    diagnose_without_a_trace(cluster, vars=variables(cluster))

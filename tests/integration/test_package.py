@@ -12,6 +12,8 @@ from tests.tools import installing
 from tests.tools.environments import environment, sanity_home
 from tests.tools.installing import CHECKOUT, run
 
+pytestmark = pytest.mark.minutes(4)
+
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):

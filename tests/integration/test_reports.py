@@ -16,6 +16,8 @@ from tests.lab import Spec
 from tests.unit.reports.samples import broken, full_of_markup, outputs, schema_errors
 from tests.unit.scene import Scene
 
+pytestmark = pytest.mark.minutes(1)
+
 CHECKOUT = Path(__file__).parents[2]
 FILES = {"report.json", "report.html", "report.md", "junit.xml", "raftmend.prom", "evidence.json"}
 CHROMIUM_FLAGS = (

@@ -26,9 +26,9 @@ from .renewing import assert_installer_agrees
 # For each phase, the step at whose beginning the controller dies.
 KILLS = {
     "prepare": r"\[2/\d+\] \S+  sign the new CA",
-    "trust": r"\[\d+/\d+\] \S+  change .* and restart etcd(?s:.*)\[\d+/\d+\] \S+  change .* and restart etcd",
+    "trust": r"\[\d+/\d+\] \S+  change .* and restart etcd(?s:.*?)\[\d+/\d+\] (\S+)  change .* and restart etcd",
     "leaves": r"\[\d+/\d+\] \S+  change (?s:.*)\[\d+/\d+\] \S+  change ",
-    "drop": r"\[\d+/\d+\] \S+  change .* and restart etcd(?s:.*)\[\d+/\d+\] \S+  change .* and restart etcd",
+    "drop": r"\[\d+/\d+\] \S+  change .* and restart etcd(?s:.*?)\[\d+/\d+\] (\S+)  change .* and restart etcd",
     "tidy": r"\[1/1\] ",
 }
 
@@ -38,6 +38,8 @@ def _authorities(cluster, host):
 
 
 def _kill_in(cluster, phase):
+    # Read before the run: by the time that its line is seen, a step may have restarted its member.
+    pids = {host.name: cluster.etcd_pid(host) for host in cluster.members}
     playbook = cluster.start_playbook("rotate_ca")
 
     def has_got_there():
@@ -48,9 +50,8 @@ def _kill_in(cluster, phase):
         assert playbook.poll() is None, playbook.output
         if phase in ("trust", "drop"):
             # So that the step outlives its controller.
-            step = re.findall(r"\[\d+/\d+\] (\S+)", playbook.output)[-1]
-            process = cluster.etcd_pid(step)
-            wait_until(lambda: cluster.etcd_pid(step) != process or playbook.poll() is not None, "the restart", 300)
+            host = has_got_there()[1]
+            wait_until(lambda: cluster.etcd_pid(host) != pids[host] or playbook.poll() is not None, "the restart", 300)
     finally:
         playbook.kill()
 
@@ -96,6 +97,14 @@ def survive_a_restart(cluster):
         # As a joining node does: kubeadm signs with what it finds.
         cluster["node3"].run("kubeadm certs renew etcd-healthcheck-client")
         assert accepts(cluster, cluster["node1"], credentials(cluster, cluster["node3"]))
+
+
+def rotate(cluster):
+    old, before, old_client = cluster.ca(), leaves(cluster), credentials(cluster, cluster["node1"])
+    with losing_no_write(cluster), never_two_members_down(cluster):
+        run = succeed(cluster, "rotate_ca")
+    _assert_rotated(cluster, run, old, before, old_client)
+    assert_kubeadm_is_content(cluster)
 
 
 def rotate_and_go_back(cluster):
