@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from .config.table import newest_patch
 from .errors import RaftmendError
+from .versions import find_version, names_patch
 
 PREFIX = "raftmend_"
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -30,16 +32,33 @@ def _count(value: object) -> int:
     return int(str(value))
 
 
-def _positive(value: object) -> int:
-    if not _count(value):
-        raise ValueError("must be at least 1")
-    return _count(value)
+def _between(least: int, most: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        if _count(value) < least:
+            raise ValueError(f"must be at least {least}")
+        if _count(value) > most:
+            raise ValueError(f"must be at most {most}")
+        return _count(value)
+
+    return read
+
+
+_seconds = _between(1, 86_400)
+# Far more would pass the year 9999, where dates end.
+_days = _between(0, 1_000_000)
 
 
 def _text(value: object) -> str:
     if isinstance(value, Mapping | list):
         raise ValueError("must be text")
     return str(value)
+
+
+def _release(value: object) -> str:
+    """A bare minor release, such as 3.5, means its newest known patch."""
+    text = _text(value)
+    version = find_version(text)
+    return str(newest_patch(version)) if version and not names_patch(text) else text
 
 
 def _words(value: object) -> tuple[str, ...]:
@@ -85,16 +104,16 @@ class Options:
     workers: bool | None = _option(None, _boolean)
     etcd_user: str | None = _option(None, _text)
     etcd_password: str | None = _option(None, _text, secret=True)
-    timeout: int = _option(3, _positive)
+    timeout: int = _option(3, _seconds)
 
     # Judging
     fail_on: str = _option("critical", _one_of("critical", "warning", "never"))
-    critical_days: int = _option(7, _count)
-    warning_days: int = _option(30, _count)
-    target_version: str | None = _option(None, _text)
+    critical_days: int = _option(7, _days)
+    warning_days: int = _option(30, _days)
+    target_version: str | None = _option(None, _release)
     clock_skew_ms: int = _option(1000, _count)
     slow_disk_ms: int = _option(100, _count)
-    full_percent: int = _option(80, _count)
+    full_percent: int = _option(80, _between(0, 100))
 
     # Policy
     ignore: tuple[dict[str, Any], ...] = _option((), _mappings)
@@ -114,22 +133,22 @@ class Options:
     allow_downtime: bool = _option(False, _boolean)
     run: str | None = _option(None, _text)
     probe_style: str = _option("metrics", _one_of("metrics", "exec"))
-    metrics_port: int = _option(2381, _count)
+    metrics_port: int = _option(2381, _between(1, 65_535))
     etcd_settings: Mapping[str, Any] | None = _option(None, _mapping)
     apiserver_settings: Mapping[str, Any] | None = _option(None, _mapping)
-    restart_timeout: int = _option(120, _positive)
+    restart_timeout: int = _option(120, _seconds)
     snapshot: bool = _option(True, _boolean)
     keep_runs: int = _option(20, _count)
     keep_snapshots: int = _option(3, _count)
 
     # Certificates
     ca_key: str | None = _option(None, _text, secret=True)
-    renew_days: int = _option(30, _count)
+    renew_days: int = _option(30, _days)
     renew_all: bool = _option(False, _boolean)
     renew_sans: tuple[str, ...] = _option((), _words)
     renew_keys: bool = _option(False, _boolean)
-    cert_days: int | None = _option(None, _count)
-    ca_days: int | None = _option(None, _count)
+    cert_days: int | None = _option(None, _days)
+    ca_days: int | None = _option(None, _days)
     rotate_until: str = _option("drop", _one_of("prepare", "trust", "leaves", "verify", "drop"))
 
     @property

@@ -36,3 +36,25 @@ def test_a_password_is_never_shown():
     with pytest.raises(RaftmendError) as caught:
         read_options({"raftmend_etcd_password": ["s3cr3t"]})
     assert "s3cr3t" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "edge", "beyond"),
+    [
+        ("metrics_port", 65535, 65536),
+        ("metrics_port", 1, 0),
+        ("full_percent", 100, 101),
+        ("timeout", 86400, 10**20),
+        ("restart_timeout", 86400, 10**20),
+        *((f"{name}_days", 1_000_000, 10**10) for name in ("critical", "warning", "renew", "cert", "ca")),
+    ],
+)
+def test_a_number_has_its_range(name, edge, beyond):
+    assert getattr(read_options({f"raftmend_{name}": str(edge)}), name) == edge
+    with pytest.raises(RaftmendError, match=rf"raftmend_{name} must be at (least|most) \d+, not {beyond}"):
+        read_options({f"raftmend_{name}": beyond})
+
+
+@pytest.mark.parametrize(("given", "meant"), [(3.5, "3.5.33"), ("v3.6", "3.6.14"), ("3.5.1", "3.5.1")])
+def test_a_target_without_a_patch_is_the_newest(given, meant):
+    assert read_options({"raftmend_target_version": given}).target_version == meant

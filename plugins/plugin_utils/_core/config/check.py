@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import RaftmendError
 from ..launch.types import Launch, Place, Variable, Word
-from ..versions import Version, find_version
+from ..versions import Version, find_version, names_patch
 from .etcd import judge
 from .reading import shown
 from .table import newest_patch
@@ -44,7 +43,7 @@ def release_named(version: object) -> Version:
     found = find_version(str(version)) if isinstance(version, (str, float)) else None
     if found is None or found.major < 3:
         raise RaftmendError(f"{shown(version)} is not an etcd 3 version. Give one such as '3.5' or '3.5.16'.")
-    return found if re.search(r"\d\.\d+\.\d", str(version)) else newest_patch(found)
+    return found if names_patch(str(version)) else newest_patch(found)
 
 
 def plain_launch(env: object, args: object) -> Launch:

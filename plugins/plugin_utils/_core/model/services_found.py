@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from ..config import apiserver, etcd
 from ..config.catalog import UNREADABLE
-from ..config.table import known_releases
+from ..config.table import known_releases, newest_patch
 from ..config.types import Config
 from ..installers.known import recognise
 from ..launch.paths import host_path
 from ..launch.types import Launch
-from ..versions import Version, find_version
+from ..versions import Version, find_version, names_patch
 from .cluster import Gap, Model
 from .credentials import add_credentials
 from .defined import Definition
@@ -75,10 +75,8 @@ def _service(host: Host, definition: Definition) -> Service:
         process=definition.process,
     )
     service.log = tuple(host.inspected.get("logs", {}).get(service.key) or ())
-    banner, image = _banner(service), definition.launch.image or ""
-    if "etcd-manager" in image:  # Its tag is the manager's version.
-        image = ""
-    service.version = find_version(banner or posixpath.basename(image).partition("@")[0].partition(":")[2])
+    banner = _banner(service)
+    service.version = find_version(banner or _tag(service))
     service.go = find_version(banner.partition("Go Version")[2]) if is_member else _kubernetes_go(service.version)
     return service
 
@@ -89,6 +87,12 @@ def _banner(service: Service) -> str:
     banners: dict[str, str] = service.host.found["banners"]
     program = service.launch.program
     return banners.get(program) or next((text for path, text in banners.items() if path.endswith(f"/{program}")), "")
+
+
+def _tag(service: Service) -> str:
+    image = service.launch.image or ""
+    # etcd-manager's tag is the manager's version.
+    return "" if "etcd-manager" in image else posixpath.basename(image).partition("@")[0].partition(":")[2]
 
 
 def _kubernetes_go(version: Version | None) -> Version | None:
@@ -104,11 +108,9 @@ def _complete_member(member: Member, definition: Definition, target: Version | N
     member.status = read_status(state)
     member.storage = record(Storage, inspected.get("storage", {}).get(member.key) or {})
     labels = " ".join(member.status.metrics)
-    member.version = member.version or find_version(state.get("version") or _label(labels, "server_version"))
-    member.version = member.version or find_version(_logged_version(member))
     member.go = member.go or find_version(_label(labels, "server_go_version"))
-    if not member.version and inspected:
-        why = f"neither its binary, its image nor the member tells it, so it is judged as {max(known_releases())}"
+    told = (state.get("version"), _label(labels, "server_version"), _logged_version(member))
+    if (why := _settle_version(member, told)) and inspected:
         model.gaps.append(Gap("etcd's version", (member.host.name,), why))
 
     member.config = judge_launch(member, member.launch, member.host.texts, target)
@@ -120,6 +122,22 @@ def _complete_member(member: Member, definition: Definition, target: Version | N
             return
         member.config = replace(member.config, settings=member.running_config.settings)
     member.storage = replace(member.storage, path=host_path(member.launch, member.config.text("data-dir")))
+
+
+def _settle_version(member: Member, told: Iterable[str | None]) -> str | None:
+    """Take what the member told where its files name no patch. Returns why the version remains a guess."""
+    if names_patch(_banner(member) or _tag(member)):
+        return None
+    minor = member.version
+    for version in filter(None, map(find_version, told)):
+        # Another minor release is that of an earlier image.
+        if not minor or version[:2] == minor[:2]:
+            member.version = version
+            return None
+    if not minor:
+        return f"neither its binary, its image nor the member tells it, so it is judged as {max(known_releases())}"
+    member.version = newest_patch(minor)
+    return f"neither its image nor the member tells the patch release, so it is judged as {member.version}"
 
 
 def _is_incomplete(config: Config) -> bool:
