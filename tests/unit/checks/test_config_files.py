@@ -61,8 +61,8 @@ def test_releases_that_lose_writes_and_upgrades_that_skip_one():
 
 
 def test_a_setting_that_the_next_release_drops():
-    scene = Scene(etcd="3.5.30")
-    everywhere(scene, {"enable-v2": "true"})
+    scene = Scene(etcd="3.5.32")
+    everywhere(scene, {"proxy-dial-timeout": "7"})
     assert scene.findings() == []
     assert outline(scene.finding(target_version="3.6")) == "config.dropped_setting warning node1,node2,node3 on_request"
 

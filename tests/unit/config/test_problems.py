@@ -37,11 +37,12 @@ SECURE = HTTPS + CERTS + "ETCD_TRUSTED_CA_FILE=/ca.pem\n"
     ],
 )
 def test_plain_intent_is_corrected(flag, written, meant):
-    config = judged(args=[f"{flag}={written}"])
+    listening = ["--listen-client-urls=http://0.0.0.0:2379"] if flag == "--advertise-client-urls" else []
+    config = judged(args=[f"{flag}={written}", *listening])
     assert only(config) == ("invalid_value", "critical", "automatic", {flag: meant})
     assert flag in config.problems[0].summary and written in config.problems[0].summary
     assert config.text(flag[2:]) == meant
-    assert judged(args=[f"{flag}={meant}"]).problems == ()
+    assert judged(args=[f"{flag}={meant}", *listening]).problems == ()
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from ..judging.alike import once_for_all
 from ..judging.registry import check
 from ..judging.settings import connections, listed_cluster, misset, names_at
 from ..kinds import FixMode, Severity
-from ..model.addresses import LISTEN
+from ..model.addresses import ADVERTISE, LISTEN, addresses_of, network_urls, urls_of
 from ..model.cluster import Gap, Model
 from ..model.services import Member, Service
 from ..model.services_found import sources
@@ -40,8 +41,23 @@ def configuration(model: Model, _options: Options) -> Iterator[Finding | Gap]:
             for problem in member.config.problems
             # The check of the member list has more to say about these.
             if problem.kind is not catalog.INITIAL_CLUSTER or problem.edits or not listed_cluster(member)
+            if problem.kind is not catalog.LOOPBACK_ONLY or _is_cut_off(member, problem)
         )
         yield from once_for_all(cluster, found)
+
+
+def _is_cut_off(member: Member, problem: Problem) -> bool:
+    """Not where a proxy serves the URL. For the host's own addresses, the check of advertised URLs says more."""
+    host, names = member.host, names_at(member, *problem.origins)
+    unchanged = all(member.config.value(name) == member.live_config.value(name) for name in LISTEN.values())
+    links = (link for service in member.cluster.services for link in service.links)
+    served = network_urls(link.url for link in links if link.works and unchanged)
+    advertised = (url for name in ADVERTISE.values() if name in names for url in urls_of(member.config, name))
+    return all(
+        url not in served and addresses_of(url, host).isdisjoint(host.addresses)
+        for url in advertised
+        if not url.is_local
+    )
 
 
 def _finding(service: Service, problem: Problem) -> Finding:
@@ -104,7 +120,19 @@ def garbled_manifests(model: Model, _options: Options) -> Iterator[Finding]:
             Severity.CRITICAL,
             (garbled.host.name,),
             f"kubelet cannot use a static pod manifest: {garbled.why.removesuffix('.')}.",
-            advice("Correct the file, or restore it. kubeadm writes etcd's anew with `kubeadm init phase etcd local`."),
+            advice(_how_to_restore(garbled.path)),
             (("file", garbled.path),),
             breaks=effects.all_of(effects.defines(garbled.host)),
         )
+
+
+def _how_to_restore(manifest: str) -> str:
+    if posixpath.dirname(manifest).endswith("/agent/pod-manifests"):
+        return "If RKE2 wrote the file, `systemctl restart rke2-server` writes it anew. Otherwise correct it."
+    text = "Correct the file, or restore it from a backup."
+    if posixpath.basename(manifest) == "etcd.yaml":
+        text += (
+            " Do not run `kubeadm init phase etcd local` without --config and this node's own configuration: it writes "
+            "a cluster of one member on /var/lib/etcd, which starts empty if your data lies elsewhere."
+        )
+    return text

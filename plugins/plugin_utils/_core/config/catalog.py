@@ -110,6 +110,13 @@ INITIAL_CLUSTER = Kind(
         "cannot fetch cluster info from peer urls",
     ),
 )
+LOOPBACK_ONLY = Kind(
+    "config.loopback_only",
+    symptom="etcd starts and works on its own host, and other hosts are refused.",
+    cause="It advertises an address to others, and listens only on loopback, which is its default.",
+    fix="Add an address that the others reach to listen-client-urls or listen-peer-urls.",
+    errors=("connect: connection refused",),
+)
 TLS_NOT_IN_FORCE = Kind(
     "config.tls_not_in_force",
     symptom="Certificates are configured, yet traffic is plain text or anyone may connect.",
@@ -143,10 +150,11 @@ FORCE_NEW_CLUSTER = Kind(
 UNSAFE_RELEASE = Kind(
     "config.unsafe_release",
     symptom="Members disagree about the data after a crash, or an upgrade leaves them unable to start.",
-    cause="etcd 3.5.0 to 3.5.2 can lose writes when killed. An upgrade must go one minor release at a time, "
-    "and to 3.6 from 3.5.26 or later.",
+    cause="etcd 3.5.0 to 3.5.2 can lose writes when killed. 3.3.21 and 3.4.8 can take a sound WAL for a damaged one. "
+    "3.3.23, 3.3.24 and 3.4.10 to 3.4.12 demand mode 0700 of the data directory. An upgrade must go one minor release "
+    "at a time: to 3.6 from 3.5.32 or later, and to 3.7 from 3.6.11 or later.",
     fix="Take a snapshot, then upgrade to the newest patch of the current minor release before going further.",
-    errors=("found data inconsistency with peers",),
+    errors=("found data inconsistency with peers", "walpb: crc mismatch", "exist without desired file permission"),
 )
 UNKNOWN_RELEASE = Kind(
     "config.unknown_release",

@@ -14,7 +14,7 @@ from .table import Table
 from .values import as_text, parse_gates
 
 # kubespray writes these for every release.
-_STOCK = ("experimental-initial-corrupt-check", "experimental-watch-progress-notify-interval")
+STOCK = ("experimental-initial-corrupt-check", "experimental-watch-progress-notify-interval")
 # Without these the program would be a different one, so only a person can take them out.
 _ESSENTIAL = ("proxy", "discovery")
 
@@ -28,7 +28,7 @@ class Succession:
 
 
 def is_stock(entry: Entry) -> bool:
-    return entry.origin.channel == "env" and entry.name in _STOCK
+    return entry.origin.channel == "env" and entry.name in STOCK
 
 
 def is_idle(entry: Entry, table: Table) -> bool:

@@ -62,7 +62,7 @@ def judge(
     if target:
         problems += path_problems(version, target)
     if target and target > version:
-        problems += dropped_ahead(reading.entries, table, target)
+        problems += dropped_ahead(reading.entries, launch, config, table, target)
         if config_file(launch, target) == file:
             later = judge(launch, target, config_text, has_wal=has_wal)
             problems += list(refused_ahead(replace(config, problems=tuple(problems)), later, target))

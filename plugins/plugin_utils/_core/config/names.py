@@ -115,8 +115,10 @@ def _explain_misnamed(entry: Entry, spec: Spec, reading: Reading, table: Table) 
     right = key_for(entry.origin.channel, spec)
     if not right or spec.name in reading.entries:
         why = f"{right} is what counts" if right else "this release has no YAML key for it"
-        severity = Severity.INFO if right else Severity.WARNING
-        advice = "Remove it." if right else "Use flags or variables instead of a config file, if you need it."
+        # etcd's own sample file sets the fallback, which has chosen nothing since the v2 proxy went.
+        is_noise = bool(right) or spec.name == "discovery-fallback"
+        severity = Severity.INFO if is_noise else Severity.WARNING
+        advice = "Remove it." if is_noise else "Use flags or variables instead of a config file, if you need it."
         summary = f"{entry.origin.key} has no effect: {why}."
         reading.problems.append(concern(UNKNOWN_SETTING, severity, summary, advice, [entry.origin]))
         return

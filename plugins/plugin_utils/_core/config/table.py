@@ -1,8 +1,8 @@
 """Which settings each etcd release has.
 
 table.json lists, for each setting, what changed in each minor release. A change lasts into later minors, except
-the first patch that has the setting (since), its YAML key (yaml_since) or its list type (list_since), and the
-default under a config file (yaml_default): those hold for their own minor only.
+the first patch that has the setting (since), its YAML key (yaml_since), its list type (list_since) or one of its
+choices (choice_since), and the default under a config file (yaml_default): those hold for their own minor only.
 """
 
 from __future__ import annotations
@@ -98,7 +98,9 @@ def _spec(name: str, changes: Mapping[str, Any], version: Version) -> Spec:
     default = state["default"]
     kind = "string" if version.patch < local.get("list_since", 0) else state["type"]
     yaml_key = "" if version.patch < local.get("yaml_since", 0) else state.get("yaml", name)
-    return Spec(name, kind, default, local.get("yaml_default", default), yaml_key, tuple(state.get("choices", ())))
+    first_patches = local.get("choice_since", {})
+    choices = tuple(choice for choice in state.get("choices", ()) if version.patch >= first_patches.get(choice, 0))
+    return Spec(name, kind, default, local.get("yaml_default", default), yaml_key, choices)
 
 
 @lru_cache(maxsize=64)

@@ -82,6 +82,8 @@ def parse_yaml(spec: Spec, raw: object, table: Table) -> Value:
         raise RefusedError("it takes one string" + ("" if isinstance(raw, (list, dict)) else ", so it needs quotes"))
     if raw == "" and (spec.type == "urls" or spec.name in ("proxy", "discovery-fallback", "v2-deprecation")):
         return default_value(spec, True)
+    if spec.name == "v2-deprecation":  # Only the flag's parser checks it.
+        return str(raw)
     return parse_text(spec, as_text(raw), table)
 
 
@@ -134,8 +136,7 @@ def _list(spec: Spec, text: str, table: Table) -> Value:
 
 def _choice(spec: Spec, text: str, table: Table) -> Value:
     spelling = (text.lower() or "info") if spec.name == "log-level" and table.since((3, 5, 0)) else text
-    too_new = text == "write-only-skip-check" and not table.since((3, 5, 32))
-    if spelling not in spec.choices or too_new:
+    if spelling not in spec.choices:
         raise RefusedError("it takes one of " + ", ".join(filter(None, spec.choices)))
     return text
 

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from ..catalog import CONFLICT, INVALID_VALUE, MISSING_SETTING
+from ...kinds import Severity
+from ..catalog import CONFLICT, INVALID_VALUE, LOOPBACK_ONLY, MISSING_SETTING
 from ..edits import assignment, beside
-from ..reading import refusal
-from ..resolve import Resolved
+from ..reading import concern, refusal
+from ..resolve import DISCOVERY, Resolved
 from ..types import Problem
-from ..urls import Url
+from ..urls import Url, parse_initial_cluster
 
 LISTENERS = ("listen-peer-urls", "listen-client-urls", "listen-client-http-urls", "listen-metrics-urls")
 # Far more than any host has; the comparison of every pair must stay quick.
@@ -44,7 +45,8 @@ def _bind_fault(url: Url, resolved: Resolved) -> str | None:
 def advertised(resolved: Resolved) -> Iterator[Problem]:
     config = resolved.config
     for name in ("initial-advertise-peer-urls", "advertise-client-urls"):
-        partial = [url for url in resolved.urls(name) if not url.host or (url.is_unix and url.port is None)]
+        checked = [url for url in resolved.urls(name) if not (url.is_unix and resolved.table.since((3, 7, 0)))]
+        partial = [url for url in checked if not url.host or (url.is_unix and url.port is None)]
         if partial and resolved.table.since((3, 4, 0)):
             summary = f"{resolved.key(name)} has {partial[0]}, but an advertised URL needs a host and a port."
             yield refusal(INVALID_VALUE, summary, "Add the address that others reach.", [config.origin(name)])
@@ -58,6 +60,22 @@ def advertised(resolved: Resolved) -> Iterator[Problem]:
             yield refusal(MISSING_SETTING, summary, f"Set {edit.key} to {reachable}.", [listen], edit)
         else:
             yield refusal(MISSING_SETTING, summary, "Set it to the URL that clients reach.", [listen])
+
+
+def loopback_only(resolved: Resolved) -> Iterator[Problem]:
+    config = resolved.config
+    sides = {"advertise-client-urls": ("listen-client-urls", "listen-client-http-urls")}
+    if len(parse_initial_cluster(config.text("initial-cluster"))) > 1 or any(map(config.text, DISCOVERY)):
+        sides["initial-advertise-peer-urls"] = ("listen-peer-urls",)
+    for name, listeners in sides.items():
+        remote = [url for url in resolved.urls(name) if url.host and not url.is_local and not url.is_wildcard]
+        bound = resolved.urls(*listeners)
+        if remote and bound and resolved.knows(*listeners) and all(url.is_local for url in bound):
+            key = resolved.key(listeners[0])
+            summary = f"{resolved.key(name)} has {remote[0]}, but etcd listens only on loopback: "
+            summary += f"{key} is {config.text(listeners[0])}."
+            advice = f"Add an address that other hosts reach to {key}, unless a proxy on this host serves {remote[0]}."
+            yield concern(LOOPBACK_ONLY, Severity.WARNING, summary, advice, map(config.origin, (name, listeners[0])))
 
 
 def may_be_proxy(resolved: Resolved) -> bool:
@@ -106,4 +124,4 @@ def _port_clash(resolved: Resolved, name: str, url: Url, other_name: str, other:
     return refusal(CONFLICT, summary, advice, [origin], assignment(origin, resolved.table.specs[name], text))
 
 
-RULES = (bindable, advertised, distinct_ports)
+RULES = (bindable, advertised, loopback_only, distinct_ports)

@@ -90,6 +90,15 @@ def lease_checkpoints(resolved: Resolved) -> Iterator[Problem]:
         yield refusal(MISSING_SETTING, summary, "Enable both, or neither.", [origin])
 
 
+def v2_api(resolved: Resolved) -> Iterator[Problem]:
+    config, names = resolved.config, ("enable-v2", "v2-deprecation")
+    stage = config.text("v2-deprecation")
+    if resolved.knows(*names) and config.enabled("enable-v2") and stage not in ("", "not-yet"):
+        api_key, stage_key = map(resolved.key, names)
+        advice = f"Remove {stage_key} while the v2 store has keys or clients. Otherwise remove {api_key}."
+        yield refusal(CONFLICT, f"{api_key}=true excludes {stage_key}={stage}.", advice, map(config.origin, names))
+
+
 def old_and_new_names(resolved: Resolved) -> Iterator[Problem]:
     """3.6 has both the experimental settings and their successors, and refuses a pair."""
     config = resolved.config
@@ -103,4 +112,4 @@ def old_and_new_names(resolved: Resolved) -> Iterator[Problem]:
             yield refusal(CONFLICT, summary, f"Keep only {new.key}.", [old, new], *([removal(old)] if agree else []))
 
 
-RULES = (timing, compaction, log_outputs, lease_checkpoints, old_and_new_names)
+RULES = (timing, compaction, log_outputs, lease_checkpoints, v2_api, old_and_new_names)
