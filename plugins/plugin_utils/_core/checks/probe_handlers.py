@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from ..findings import Finding, Fix, advice
+from ..installers.known import INSTALLERS
 from ..judging import effects
 from ..judging.best_probe import LIVENESS, best_probes, has_local_page
 from ..judging.certificates import reissue
@@ -92,6 +93,8 @@ def _shown(probe: Probe) -> tuple[str, str]:
 
 def _fix(model: Model, member: Member, broken: list[Probe], options: Options) -> Fix:
     """Where all that is wrong is the probe's own certificate, the manifest stays and nothing restarts."""
+    if fix := _left_to_product(member, CANNOT_PASS):
+        return fix
     calls = [read_call(probe, member) for probe in broken]
     if calls[0] and all(call and call.cert == calls[0].cert for call in calls):
         identity = shown_by(member, calls[0])
@@ -104,6 +107,12 @@ def _fix(model: Model, member: Member, broken: list[Probe], options: Options) ->
     if fix.remedies and any(_is_about_to_kill(member, probe) for probe in broken):
         return replace(fix, remedies=(*fix.remedies, Restart(member, failing=True)))
     return fix
+
+
+def _left_to_product(member: Member, kind: Kind) -> Fix | None:
+    """Nobody can give a better probe to a product that writes its own."""
+    installer = INSTALLERS[member.installer]
+    return None if installer.repairs else advice(installer.advice(kind.id))
 
 
 def _patience(probe: Probe) -> int:
@@ -143,7 +152,8 @@ def _asks_the_cluster(member: Member, probe: Probe) -> bool:
 
 
 def _cluster_wide(model: Model, member: Member, probe: Probe, options: Options) -> Finding:
-    fix = best_probes(model, member, [probe], options, by_exec=not has_local_page(member.version))
+    by_exec = not has_local_page(member.version)
+    fix = _left_to_product(member, CLUSTER_WIDE) or best_probes(model, member, [probe], options, by_exec)
     return Finding(
         CLUSTER_WIDE,
         Severity.INFO,

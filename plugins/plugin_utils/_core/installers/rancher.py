@@ -35,13 +35,16 @@ class _Rancher(Installer):
                 f"{product} issues these itself, for the node's name and `node-ip`: stop {self.unit}, "
                 f"run `{product} certificate rotate --service etcd`, and start it again."
             )
-        if finding_id.startswith(("config.", "apiserver.", "network.", "probe.")):
-            option = {"apiserver": "kube-apiserver-arg", "probe": "control-plane-probe-configuration"}
+        correct = f"in /etc/rancher/{product}/config.yaml, then run {restart}."
+        if finding_id == "probe.cluster_wide":
+            return f"{product} writes this probe itself, and has no setting for what it asks. There is nothing to do."
+        if finding_id == "probe.cannot_pass":
             return (
-                f"{product} rewrites the file at each start, so correct "
-                f"`{option.get(finding_id.partition('.')[0], 'etcd-arg')}` in /etc/rancher/{product}/config.yaml, "
-                f"then run {restart}."
+                f"{product} writes this probe itself, so etcd must listen where it asks: correct `etcd-arg` {correct}"
             )
+        if finding_id.startswith(("config.", "apiserver.", "network.", "probe.")):
+            option = "kube-apiserver-arg" if finding_id.startswith("apiserver.") else "etcd-arg"
+            return f"{product} rewrites the file at each start, so correct `{option}` {correct}"
         return f"{product} runs this member: use etcdctl for its data, and {restart} to start it."
 
     def complete(self, config: Config) -> Config:
