@@ -19,7 +19,7 @@ options:
     type: str
     required: true
   names:
-    description: Host names and IP addresses, without a scheme or a port.
+    description: Host names and IP addresses, without a scheme or a port. One string is split at its commas.
     type: list
     elements: str
     required: true
@@ -43,6 +43,7 @@ _value:
   elements: str
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 
 from ansible.errors import AnsibleFilterError
@@ -65,12 +66,16 @@ def missing_sans(text: object, names: object) -> list[str]:
 
 
 def _as_names(names: object) -> list[str]:
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str | Mapping) else [names]
+    if isinstance(names, str):
+        names = [name.strip() for name in names.split(",")]
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, Mapping) else [names]
     for name in listed:
         if not isinstance(name, str) or not name or "/" in name or name.count(":") == 1 or "]:" in name:
             raise AnsibleFilterError(
                 f"missing_sans takes host names and IP addresses, without a scheme or a port, not {name!r:.60}."
             )
+        if re.search(r"[,\s]", name):
+            raise AnsibleFilterError(f"missing_sans takes one name in each item, without spaces, not {name!r:.60}.")
     return [str(name) for name in listed]
 
 

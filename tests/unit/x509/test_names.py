@@ -75,6 +75,7 @@ def test_the_filter_judges_the_first_certificate():
     text = CA.issue().pem + CA.pem
     assert missing_sans_filter(text, ["localhost", "::1", "node2"]) == ["::1", "node2"]
     assert missing_sans_filter(text, "node2") == ["node2"]
+    assert missing_sans_filter(text, "localhost,node2, 127.0.0.1") == ["node2"]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,8 @@ def test_the_filter_judges_the_first_certificate():
         ("peer.crt", ["a"], "holds no certificate"),
         (CA.pem, ["https://a"], "without a scheme"),
         (CA.pem, ["a:2379"], "without a scheme"),
+        (CA.pem, ["a,b"], "one name in each item"),
+        (CA.pem, "a b", "one name in each item"),
         (CA.pem, [1], "not 1"),
         (CA.pem, None, "not None"),
     ],

@@ -15,6 +15,7 @@ from ..model.services import Service
 from ..versions import Version
 
 V3_BY_DEFAULT = Version(3, 4)
+_V3_ONLY = Version(3, 6)
 _V3_FILES = ("cacert", "cert", "key")
 _V2_FILES = ("ca-file", "cert-file", "key-file")
 _V2_ENDPOINTS = ("endpoints", "endpoint", "peers", "C")
@@ -47,7 +48,7 @@ def read_call(probe: Probe, service: Service) -> Call | None:
     if any("$" in text for text in (*words, *(value for name, value in env.items() if name.startswith("ETCDCTL_")))):
         return None
     if program == "etcdctl":
-        return _etcdctl(words[1:], env, not service.version or service.version >= V3_BY_DEFAULT)
+        return _etcdctl(words[1:], env, service.version)
     return _curl(words[1:]) if program == "curl" else None
 
 
@@ -82,18 +83,21 @@ def _split(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return flags, plain
 
 
-def _etcdctl(words: Sequence[str], env: Mapping[str, str], is_recent: bool) -> Call | None:
+def _etcdctl(words: Sequence[str], env: Mapping[str, str], version: Version | None) -> Call | None:
     flags, command = _split(words)
     if command[:1] == ["version"] or "version" in flags:
         return None
-    is_v3 = env.get("ETCDCTL_API", "3" if is_recent else "2") == "3"
+    is_recent = not version or version >= V3_BY_DEFAULT
+    has_one_api = bool(version and version >= _V3_ONLY)
+    is_v3 = has_one_api or env.get("ETCDCTL_API", "3" if is_recent else "2") == "3"
 
     def given(name: str) -> str:
         return flags.get(name) or env.get(variable_for(name), "")
 
     refusal = None
     if foreign := [name for name in (_V2_FILES if is_v3 else _V3_FILES) if name in flags]:
-        refusal = f"etcdctl has no flag --{foreign[0]} with ETCDCTL_API={3 if is_v3 else 2}"
+        condition = "from 3.6 on" if has_one_api else f"with ETCDCTL_API={3 if is_v3 else 2}"
+        refusal = f"etcdctl has no flag --{foreign[0]} {condition}"
     elif is_v3 and is_recent and (twice := [name for name in flags if env.get(variable_for(name))]):
         refusal = f"etcdctl refuses --{twice[0]} together with {variable_for(twice[0])}"
     ca, cert, key = map(given, _V3_FILES if is_v3 else _V2_FILES)
