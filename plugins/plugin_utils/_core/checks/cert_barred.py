@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from ..findings import Finding, advice
 from ..judging import effects
 from ..judging.certificates import by_file, genuine, in_use, located, named, verifiers
 from ..judging.registry import check
 from ..judging.settings import connections, stated
-from ..judging.trust import ALLOW_LISTS, is_revoked
+from ..judging.trust import ALLOW_LISTS, grpc_skips_crl, is_revoked
 from ..kinds import Kind, Severity
 from ..model.addresses import LISTEN, Port
 from ..model.cluster import Cluster, Gap, Model
@@ -18,9 +20,10 @@ from ..model.credentials import demands_certificate, file_of
 from ..model.pki import Identity
 from ..model.services import Member
 from ..options import Options
+from ..versions import Version, find_version
 from ..wording import listed
 from ..x509.names import missing_sans
-from ..x509.pem import read_crl
+from ..x509.pem import crl_form, read_crl
 
 REVOKED = Kind(
     "cert.revoked",
@@ -32,9 +35,14 @@ REVOKED = Kind(
 CRL_FILE = Kind(
     "cert.crl_file",
     symptom="etcd starts, and hangs up on everybody.",
-    cause="Its CRL file is missing, or is no CRL.",
+    cause="Its CRL file is missing, or is no CRL. From 3.6 on etcd reads only a list of version 2, and only as DER.",
     fix="Put the list in its place, which needs no restart, or remove the setting.",
-    errors=("no such file or directory", "error reading server preface: EOF"),
+    errors=(
+        "no such file or directory",
+        "x509: malformed crl",
+        "x509: unsupported crl version",
+        "error reading server preface: EOF",
+    ),
 )
 NOT_ALLOWED = Kind(
     "cert.not_allowed",
@@ -44,6 +52,7 @@ NOT_ALLOWED = Kind(
     fix="Issue the certificate with an allowed name, or correct the setting.",
     errors=("client certificate authentication failed", "CommonName authentication failed"),
 )
+_DER_ONLY = Version(3, 6)
 _EMPTY = hashlib.sha256().hexdigest()
 # The members that refuse it, each with the setting that makes it.
 Refusals = list[tuple[Member, str]]
@@ -57,6 +66,10 @@ def _refusals(uses: list[Identity], cluster: Cluster, refuses: Callable[[Member,
 
 def _port(identity: Identity) -> Port:
     return "peer" if identity.role.startswith("peer") else "client"
+
+
+def _port_of_setting(name: str) -> Port:
+    return "peer" if name.startswith("peer") else "client"
 
 
 def _barred(kind: Kind, uses: list[Identity], cluster: Cluster, summary: str, refusals: Refusals) -> Finding:
@@ -77,15 +90,31 @@ def _barred(kind: Kind, uses: list[Identity], cluster: Cluster, summary: str, re
 
 
 @check
-def revocations(model: Model, _options: Options) -> Iterator[Finding | Gap]:
+def revocations(model: Model, options: Options) -> Iterator[Finding | Gap]:
+    target = find_version(options.target_version)
     for cluster in model.clusters:
         for member in cluster.members:
-            yield from filter(None, (_unusable_list(member, port) for port in LISTEN))
+            yield from filter(None, (_unusable_list(member, port, target) for port in LISTEN))
         for uses in by_file(each for each in cluster.identities if each.leaf and each.usage == "clientAuth"):
             if refusals := _refusals(uses, cluster, _revokes):
-                affected = [each for each in uses if any(_revokes(member, each) for member, _unused in refusals)]
-                summary = f"{named(affected[0])}, with the serial number {uses[0].chain[0].serial:x}, is revoked."
-                yield _barred(REVOKED, affected, cluster, summary, refusals)
+                yield _revoked(uses, cluster, refusals)
+
+
+def _revoked(uses: list[Identity], cluster: Cluster, listings: Refusals) -> Finding:
+    affected = [each for each in uses if any(_revokes(member, each) for member, _unused in listings)]
+    summary = f"{named(affected[0])}, with the serial number {uses[0].chain[0].serial:x}, is revoked"
+    refusals = [(member, name) for member, name in listings if not grpc_skips_crl(member, _port_of_setting(name))]
+    if refusals:
+        return _barred(REVOKED, affected, cluster, f"{summary}.", refusals)
+    summary += ", and still gets in: with listen-client-http-urls, this etcd applies the list to HTTP only."
+    finding = _barred(REVOKED, affected, cluster, summary, [])
+    ignored = (("listed", f"by {member.host.name}: {stated(member, name)[1]}") for member, name in listings)
+    return replace(
+        finding,
+        severity=Severity.WARNING,
+        fix=advice(f"{REVOKED.fix} Then upgrade to etcd 3.5.32, 3.6.13 or later, which refuse it on gRPC too."),
+        evidence=(*finding.evidence, *ignored),
+    )
 
 
 def _revokes(member: Member, identity: Identity) -> list[str]:
@@ -93,20 +122,51 @@ def _revokes(member: Member, identity: Identity) -> list[str]:
     return [f"{port}-crl-file"] if is_revoked(identity, member, port) else []
 
 
-def _unusable_list(member: Member, port: Port) -> Finding | Gap | None:
+def _unusable_list(member: Member, port: Port, target: Version | None) -> Finding | Gap | None:
     name = f"{port}-crl-file"
     file = file_of(member, name)
-    if not member.config.text(name) or not demands_certificate(member, port) or read_crl(file.text or "") is not None:
+    if not member.config.text(name) or not demands_certificate(member, port):
         return None
+    if read_crl(file.text or "") is not None:
+        return _outdated_list(member, port, target)
     # Of a file that is not PEM, only a certificate may leave its host.
     if file.unchecked or (file.text == "" and file.sha256 != _EMPTY):
         return Gap(f"the CRL {file.path}", (member.host.name,), f"it {file.error or 'is not PEM'}")
+    return _shut_out(member, port, f"The CRL {file.path} {file.error or 'holds no revocation list'}", CRL_FILE.fix)
+
+
+def _outdated_list(member: Member, port: Port, target: Version | None) -> Finding | None:
+    name = f"{port}-crl-file"
+    file = file_of(member, name)
+    form = crl_form(file.text or "")
+    path, converted = shlex.quote(file.path), shlex.quote(f"{file.path}.der")
+    if form.version == 1:
+        flaw = f"The CRL {file.path} has version 1"
+        fix = (
+            "Have the CA issue it anew as version 2, in DER. `openssl ca -gencrl` makes version 2 if crlnumber is set."
+        )
+    elif form.is_pem:
+        flaw = f"The CRL {file.path} is PEM and not DER"
+        fix = f"Run `openssl crl -in {path} -outform DER -out {converted}`, then `cp {converted} {path}`."
+    else:
+        return None
+    fix += " Every release reads that form, and no restart is needed."
+    if member.version and member.version >= _DER_ONLY:
+        return _shut_out(member, port, flaw, fix)
+    if not target or target < _DER_ONLY:
+        return None
+    summary = f"{flaw}, so after the upgrade to {target} etcd will refuse all {port}s."
+    return Finding(CRL_FILE, Severity.WARNING, (member.host.name,), summary, advice(fix), (stated(member, name),))
+
+
+def _shut_out(member: Member, port: Port, flaw: str, fix: str) -> Finding:
+    name, only_http = f"{port}-crl-file", grpc_skips_crl(member, port)
     return Finding(
         CRL_FILE,
-        Severity.CRITICAL,
+        Severity.WARNING if only_http else Severity.CRITICAL,
         (member.host.name,),
-        f"The CRL {file.path} {file.error or 'holds no revocation list'}, so etcd refuses all {port}s.",
-        advice(CRL_FILE.fix),
+        f"{flaw}, so etcd refuses all {'HTTP ' if only_http else ''}{port}s.",
+        advice(fix),
         (stated(member, name),),
         breaks=effects.all_of(effects.chooses(member, name), *connections(member, port)),
     )
@@ -151,7 +211,7 @@ def _admits_nobody(member: Member, name: str) -> bool:
 
 
 def _strict_list(member: Member, name: str, refused: list[Identity]) -> Finding:
-    port: Port = "peer" if name.startswith("peer") else "client"
+    port = _port_of_setting(name)
     return Finding(
         NOT_ALLOWED,
         Severity.CRITICAL,

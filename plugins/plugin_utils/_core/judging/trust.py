@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
+from ..config.table import table_for
 from ..findings import Fix, advice
 from ..launch.paths import host_path
 from ..model.addresses import Port
@@ -45,6 +46,13 @@ def unless_shared(trust: Trust, cluster: Cluster, fix: Fix) -> Fix:
     return fix
 
 
+def grpc_skips_crl(member: Member, port: Port) -> bool:
+    """Where HTTP has listeners of its own, etcd applied the list to those alone (GHSA-3wh4-j44w-pg92)."""
+    is_mended = not member.version or table_for(member.version).since((3, 5, 32), (3, 6, 13))
+    return port == "client" and bool(member.config.text("listen-client-http-urls")) and not is_mended
+
+
 def is_revoked(identity: Identity, member: Member, port: Port) -> bool:
+    """Whether it is on the member's list, even where the member fails to apply that."""
     serials = read_crl(file_of(member, f"{port}-crl-file").text or "") or frozenset()
     return any(each.serial in serials for each in identity.chain)

@@ -36,6 +36,11 @@ class Bundle:
     intended: tuple[Certificate, ...]
 
 
+class CrlForm(NamedTuple):
+    is_pem: bool
+    version: int
+
+
 class _Block(NamedTuple):
     label: str
     data: bytes
@@ -79,14 +84,27 @@ def read_trust(text: str) -> Bundle:
 @cache
 def read_crl(text: str) -> frozenset[int] | None:
     """The serial numbers in a CRL file, if it is one. etcd reads the first list only, whatever its issuer and dates."""
-    data = next((block.data for block in _blocks(text) if block.label == "X509 CRL"), None) or _as_bytes(text)
     try:
-        signed, _algorithm, _signature = der.read(data).children()
         # The entries are the third sequence, after the algorithm and the issuer. An empty CRL has none.
-        lists = [part for part in signed.children() if part.tag == der.SEQUENCE][2:3]
+        lists = [part for part in _crl_parts(text) if part.tag == der.SEQUENCE][2:3]
         return frozenset(entry.children()[0].integer() for entries in lists for entry in entries.children())
     except (ValueError, IndexError):
         return None
+
+
+def crl_form(text: str) -> CrlForm:
+    """Of a text that `read_crl` takes. Version 1 has no version field."""
+    has_version = any(part.tag == der.INTEGER for part in _crl_parts(text)[:1])
+    return CrlForm(is_pem=_crl_block(text) is not None, version=2 if has_version else 1)
+
+
+def _crl_block(text: str) -> bytes | None:
+    return next((block.data for block in _blocks(text) if block.label == "X509 CRL"), None)
+
+
+def _crl_parts(text: str) -> list[der.Element]:
+    signed, _algorithm, _signature = der.read(_crl_block(text) or _as_bytes(text)).children()
+    return signed.children()
 
 
 def is_binary(text: str) -> bool:
