@@ -18,6 +18,7 @@ from . import der, fields, keys
 from .certificate import Certificate, armor, format_time, parse_certificate
 from .fields import AltName, Extension
 from .pem import BYTE_ORDER_MARK, is_binary
+from .strictness import parse_flaws
 from .template import Template
 from .verify import Usage, verify
 
@@ -160,6 +161,8 @@ def fits(
         reasons.append("it is a CA certificate")
     if template.is_ca and not leaf.is_ca:
         reasons.append("it is not a CA certificate")
+    for certificate in signed_chain:
+        reasons += [f"{certificate.subject} {flaw}, which Go refuses to parse" for flaw in parse_flaws(certificate)]
     for usage in [usage for usage in _TLS_USAGES if usage in (template.usages or ())] or _TLS_USAGES:
         reasons += [defect.text for defect in verify(signed_chain, roots, usage, now).defects]
     return list(dict.fromkeys(reasons))
@@ -198,7 +201,7 @@ def _subject_key_id(template: Template, key_info: bytes) -> Extension:
     # An extended CA keeps its identifier, by which OpenSSL and older Go look for the issuer of existing leaves.
     original = template.original
     if original and original.key_info == key_info and (kept := original.extension(fields.SUBJECT_KEY_ID)):
-        return kept
+        return kept._replace(critical=False)
     _algorithm_identifier, key = der.read(key_info).children()
     # RFC 7093, method 1.
     identifier = hashlib.sha256(key.bits()).digest()[:20]

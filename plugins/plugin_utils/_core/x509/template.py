@@ -12,6 +12,7 @@ from . import der, fields
 from .certificate import Certificate
 from .fields import AltName, Extension
 from .names import HOST_NAME, as_address
+from .strictness import NEVER_CRITICAL
 
 _USAGE_OIDS = {name: oid for oid, name in fields.USAGES.items()}
 # A successor with a shorter life would be due again at once.
@@ -52,7 +53,11 @@ class Template:
             is_ca=certificate.is_ca or (certificate.version < 3 and certificate.self_signed),
             lifetime=lifetime if lifetime >= _SHORTEST_KEPT else timedelta(days=365),
             max_path_length=certificate.max_path_length,
-            other_extensions=tuple(each for each in certificate.extensions if each.oid not in _NOT_COPIED),
+            other_extensions=tuple(
+                each._replace(critical=False) if each.oid in NEVER_CRITICAL else each
+                for each in certificate.extensions
+                if each.oid not in _NOT_COPIED
+            ),
             critical=frozenset(each.oid for each in certificate.extensions if each.critical),
             original=certificate,
         )
