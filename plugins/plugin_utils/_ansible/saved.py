@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .._core.errors import RaftmendError
 from .._core.evidence import Evidence, read_evidence
+from .._core.wording import printable
 from .base import Action, Json
 
 
@@ -14,9 +15,13 @@ def load_evidence(name: str, *, or_report: bool = False) -> Evidence:
     try:
         if not path.is_file():
             raise RaftmendError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
-        return read_evidence(path.read_bytes(), str(path), or_report=or_report)
+        evidence = read_evidence(path.read_bytes(), str(path), or_report=or_report)
     except OSError as error:
         raise RaftmendError(f"{path} cannot be read: {error.strerror}.") from None
+    if "findings" in evidence:
+        return evidence
+    # Ansible prints a task's message as it is, and the verdict names hosts.
+    return {**evidence, "hosts": {printable(host): entry for host, entry in evidence["hosts"].items()}}
 
 
 def load_baseline(action: Action) -> Json | None:

@@ -18,10 +18,10 @@ _OLD_KEY = re.compile(
 _RECIPIENT = "recipient"
 
 
-def _openssl(what: str, args: List[str], stdin: bytes = b"") -> bytes:
+def _openssl(what: str, args: List[str], stdin: bytes = b"", hint: str = "") -> bytes:
     answer = run(["openssl", *args], timeout=120, stdin=stdin)
     if not answer.ok:
-        raise Stop("openssl could not {}: {}".format(what, answer.error.partition("\n")[0]))
+        raise Stop("openssl could not {}: {}{}".format(what, answer.error.partition("\n")[0], hint))
     return answer.output
 
 
@@ -48,7 +48,8 @@ def make_key(context: Context, operation: Json) -> None:
         "RSA": ["-pkeyopt", "rsa_keygen_bits:" + size],
         "EC": ["-pkeyopt", "ec_paramgen_curve:" + size, "-pkeyopt", "ec_param_enc:named_curve"],
     }
-    key = _openssl("make a key", ["genpkey", "-algorithm", family.upper(), *choices.get(family, [])])
+    hint = " (An Ed25519 key needs OpenSSL 1.1.1 or later on this host.)" if family == "Ed25519" else ""
+    key = _openssl("make a key", ["genpkey", "-algorithm", family.upper(), *choices.get(family, [])], hint=hint)
     atomic.write_private(_staged(operation["name"]), key)
     context.outputs[operation["output"]] = _openssl("read the new key", ["pkey", "-pubout"], key).decode()
 
@@ -62,7 +63,8 @@ def sign(context: Context, operation: Json) -> None:
         # Ed25519 signs in one piece, which openssl reads only from a file.
         message = _staged("message")
         atomic.write_private(message, base64.b64decode(data))
-        signature = _openssl(what, ["pkeyutl", "-sign", "-rawin", "-inkey", key, "-passin", "pass:", "-in", message])
+        command = ["pkeyutl", "-sign", "-rawin", "-inkey", key, "-passin", "pass:", "-in", message]
+        signature = _openssl(what, command, hint=" (To sign with Ed25519, this host needs OpenSSL 3 or later.)")
     context.outputs[operation["output"]] = base64.b64encode(signature).decode()
 
 
