@@ -64,7 +64,7 @@ def advertised(resolved: Resolved) -> Iterator[Problem]:
 
 def loopback_only(resolved: Resolved) -> Iterator[Problem]:
     config = resolved.config
-    sides = {"advertise-client-urls": ("listen-client-urls", "listen-client-http-urls")}
+    sides: dict[str, tuple[str, ...]] = {"advertise-client-urls": ("listen-client-urls", "listen-client-http-urls")}
     if len(parse_initial_cluster(config.text("initial-cluster"))) > 1 or any(map(config.text, DISCOVERY)):
         sides["initial-advertise-peer-urls"] = ("listen-peer-urls",)
     for name, listeners in sides.items():
