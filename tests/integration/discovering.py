@@ -76,6 +76,7 @@ def assert_found_once_down(cluster):
 
 def crash_loop(cluster, host):
     """Without its key, etcd dies at each start."""
-    host.run(["mv", cluster.paths(host).peer_key, "/root/lost.key"])
+    key = cluster.paths(host).peer_key
+    host.run(["mv", key, "/root/lost.key"])
     cluster.restart_etcd(host)
-    wait_until(lambda: "no such file" in cluster.etcd_log(host), f"etcd on {host.name} to fail")
+    wait_until(lambda: f"{key}: no such file" in cluster.etcd_log(host), f"etcd on {host.name} to fail")
