@@ -14,7 +14,12 @@ from ..fitness import differences
 from . import kubeadm, kubespray
 from .keepsake import Advice, Changes
 
-_INSTALLERS = {"kubespray": kubespray.advise, "kubespray-kubeadm": kubespray.advise, "kubeadm": kubeadm.advise}
+_INSTALLERS = {"kubespray": kubespray.advise, "kubeadm": kubeadm.advise}
+
+
+def _keeper(installer: str) -> str:
+    """All of kubespray's types share one inventory, and so one set of files."""
+    return "kubespray" if installer == "kubespray-kubeadm" else installer
 
 
 def advise(
@@ -23,7 +28,7 @@ def advise(
     changes: dict[str, Changes] = defaultdict(Changes)
     for effect in effects:
         before, after = effect.before, effect.after
-        own = changes[before.installer]
+        own = changes[_keeper(before.installer)]
         own.services.append((before, after))
         if names := sorted(differences(before.config, after.config)):
             own.settings[before] = {
@@ -35,7 +40,7 @@ def advise(
     for identity, template in issued:
         added = [str(name) for name in template.sans if not identity.leaf or name not in identity.leaf.sans]
         if added and identity.service:
-            changes[identity.service.installer].sans.append((identity, added))
+            changes[_keeper(identity.service.installer)].sans.append((identity, added))
     advice = Advice()
     for installer, advise_on in _INSTALLERS.items():
         if installer in changes:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections import defaultdict
 from typing import Any
-from urllib.parse import urlsplit
 
-from ...config.table import env_name
 from ...installers.kubespray import CERT_DIR
 from ...model.cluster import Model
 from ...model.host import File, Host
@@ -15,30 +13,22 @@ from ...model.pki import Identity
 from ...model.services import Member, Service
 from ...x509.names import as_address
 from .keepsake import Advice, Changes
+from .kubeadm import flag_patch, is_shared, pod_patch
+from .kubespray_env import VARIABLES, EnvVariables, removal_note
 
 # Calico and Cilium read hard links to a node's certificate, which a rename alone would leave with the old one.
 LINK_DIRECTORIES = (CERT_DIR, "/etc/calico/certs", "/etc/cilium/certs")
 _LEAF_PREFIXES = ("member-", "admin-", "node-")
 # Setting etcd_cert_alt_names drops its default.
 _DEFAULT_NAMES = ("etcd.kube-system.svc.cluster.local", "etcd.kube-system.svc", "etcd.kube-system", "etcd")
-_VARIABLES = {
-    "name": "etcd_member_name",
+# kubespray's template for kubeadm lists these flags itself, so an extra argument would be there twice.
+_POD_VARIABLES = {
+    **{name: variable for name, variable in VARIABLES.items() if not name.endswith(("cert-auth", "cipher-suites"))},
     "data-dir": "etcd_data_dir",
-    "quota-backend-bytes": "etcd_quota_backend_bytes",
-    "heartbeat-interval": "etcd_heartbeat_interval",
-    "election-timeout": "etcd_election_timeout",
-    "auto-compaction-retention": "etcd_compaction_retention",
-    "snapshot-count": "etcd_snapshot_count",
-    "cipher-suites": "etcd_tls_cipher_suites",
-    "client-cert-auth": "etcd_secure_client",
-    "peer-client-cert-auth": "etcd_peer_client_auth",
     "listen-metrics-urls": "etcd_listen_metrics_urls",
-}
-_ADDRESSES = {
-    "listen-client-urls": "ip",
-    "listen-peer-urls": "ip",
-    "advertise-client-urls": "access_ip",
-    "initial-advertise-peer-urls": "access_ip",
+    "log-level": "etcd_log_level",
+    "max-request-bytes": "etcd_max_request_bytes",
+    "metrics": "etcd_metrics",
 }
 _APISERVER_FILES = {
     "etcd-cafile": "kube_etcd_cacert_file",
@@ -69,15 +59,23 @@ def master_copy(model: Model, identity: Identity, notes: list[str]) -> tuple[Hos
 
 def advise(model: Model, changes: Changes, advice: Advice) -> None:
     by_host: dict[str, dict[str, Any]] = defaultdict(dict)
+    for_all: dict[str, Any] = {}
     for service, settings in changes.settings.items():
-        for name, value in settings.items():
-            if value is None:
-                advice.notes.append(f"If kubespray's inventory sets {name}, remove it there too.")
-            elif not name.startswith("initial-cluster") and not _is_stock_file(service, name, value):
-                _set(by_host[service.host.name], service, name, value)
+        variables = by_host[service.host.name]
+        if isinstance(service, Member) and not service.manifest:
+            env_variables = EnvVariables(model, changes, service, variables, advice.notes)
+            for name, value in settings.items():
+                env_variables.keep(name, value)
+        else:
+            shared = {name for name, value in settings.items() if is_shared(model, changes, service, name, value)}
+            _keep_flags(service, settings, shared, variables, for_all, advice)
+    for before, after in changes.services:
+        _add_patch(by_host[before.host.name], before, "strategic", pod_patch(before, after))
     files = {f"host_vars/{host}.yml": variables for host, variables in by_host.items() if variables}
-    if names := _alt_names(model, changes):
-        files["group_vars/all.yml"] = names
+    if for_all := for_all | _alt_names(model, changes):
+        files["group_vars/all.yml"] = for_all
+    if any("kubeadm_patches" in variables for variables in files.values()):
+        advice.notes.append("A host's kubeadm_patches replaces its group's, so copy the group's patches into it.")
     for name, variables in files.items():
         advice.keep(f"kubespray/{name}", f"Merge this into {name} of your kubespray inventory.", variables)
     if files:
@@ -86,34 +84,51 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
         advice.notes.append("kubespray's next run resets owners and modes, from etcd_owner and etcd_cert_group.")
 
 
-def _is_stock_file(service: Service, name: str, value: str) -> bool:
-    """kubespray writes these paths by itself."""
-    stem = f"{CERT_DIR}/member-{service.host.name}"
-    stock = {"cert-file": f"{stem}.pem", "key-file": f"{stem}-key.pem", "trusted-ca-file": f"{CERT_DIR}/ca.pem"}
-    return stock.get(name.removeprefix("peer-")) == value
-
-
-def _set(variables: dict[str, Any], service: Service, name: str, value: str) -> None:
-    if not isinstance(service, Member):
-        if name == "etcd-servers":
-            variables["etcd_access_addresses"] = value
-        elif name in _APISERVER_FILES:
-            variables[_APISERVER_FILES[name]] = posixpath.basename(value)
+def _keep_flags(
+    service: Service,
+    settings: dict[str, str | None],
+    shared: set[str],
+    for_host: dict[str, Any],
+    for_all: dict[str, Any],
+    advice: Advice,
+) -> None:
+    """Of a program whose manifest kubeadm writes, from one ClusterConfiguration for all nodes."""
+    own = {}
+    for name, value in settings.items():
+        if value is None:
+            advice.notes.append(removal_note(name))
+        elif name.startswith("initial-cluster"):
+            continue
+        elif service.installer == "kubespray" and not isinstance(service, Member):
+            _set_for_external_etcd(for_host, name, value)
+        elif name in shared:
+            _set_flag(for_all, isinstance(service, Member), name, value)
         else:
-            variables.setdefault("kube_kubeadm_apiserver_extra_args", {})[name] = value
-    elif name in _ADDRESSES and (address := _address_in(value)):
-        variables[_ADDRESSES[name]] = address
-    elif service.manifest:
-        variables.setdefault("etcd_extra_vars", {})[name] = value
-    elif name in _VARIABLES:
-        variables[_VARIABLES[name]] = value.split(",") if name == "cipher-suites" else value
+            own[name] = value
+    _add_patch(for_host, service, "json", flag_patch(service, own, advice))
+
+
+def _set_for_external_etcd(variables: dict[str, Any], name: str, value: str) -> None:
+    """A flag of kube-apiserver. Where kubeadm runs etcd, kubespray ignores or overrides these variables."""
+    if name == "etcd-servers":
+        variables["etcd_access_addresses"] = value
+    elif name in _APISERVER_FILES:
+        variables[_APISERVER_FILES[name]] = posixpath.basename(value)
     else:
-        variables.setdefault("etcd_extra_vars", {})[env_name(name)] = value
+        _set_flag(variables, False, name, value)
 
 
-def _address_in(urls: str) -> str | None:
-    addresses = (as_address(urlsplit(url).hostname or "") for url in urls.split(","))
-    return next((each for each in addresses if each and each not in ("127.0.0.1", "::1", "0.0.0.0", "::")), None)
+def _set_flag(variables: dict[str, Any], is_etcd: bool, name: str, value: str) -> None:
+    own = _POD_VARIABLES if is_etcd else {"etcd-compaction-interval": "kube_apiserver_etcd_compaction_interval"}
+    if name in own:
+        variables[own[name]] = value
+    else:
+        variables.setdefault("etcd_extra_vars" if is_etcd else "kube_kubeadm_apiserver_extra_args", {})[name] = value
+
+
+def _add_patch(variables: dict[str, Any], service: Service, form: str, patch: object) -> None:
+    if patch:
+        variables.setdefault("kubeadm_patches", []).append({"target": service.program, "type": form, "patch": patch})
 
 
 def _alt_names(model: Model, changes: Changes) -> dict[str, list[str]]:
