@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from tests.lab import Cluster, Host, days_from_now, wait_until
 
@@ -19,7 +20,7 @@ class Fault:
     weight: int
     inject: Act
     # Takes away what the operation has left of the fault.
-    mend: Act = nothing
+    mend: Act
     # The member serves in spite of it, so no operation may take it down.
     still_serves: bool = False
     # The member must stay down until it is mended, so its host is never rebooted.
@@ -27,19 +28,27 @@ class Fault:
     layouts: tuple[str, ...] = ("kubespray", "kubeadm")
 
 
+def spoil_certificate(cluster: Cluster, host: Host, path: str, **changes: Any) -> None:
+    host.run(["cp", path, "/root/sound.crt"])
+    cluster.reissue(host, path, **changes)
+    host.run(["cp", path, "/root/spoilt.crt"])
+
+
+def mend_certificate(cluster: Cluster, host: Host) -> None:
+    """Byte for byte, or a rollback would go on refusing a file that has changed since its run."""
+    paths = cluster.paths(host)
+    for path in (paths.server_cert, paths.peer_cert):
+        if host.read(path) == host.read("/root/spoilt.crt"):
+            host.write(path, host.read("/root/sound.crt"))
+
+
 def drop_address(cluster: Cluster, host: Host) -> None:
-    cluster.reissue(host, cluster.paths(host).server_cert, sans=["localhost", host.name, "127.0.0.1"])
+    spoil_certificate(cluster, host, cluster.paths(host).server_cert, sans=["localhost", host.name, "127.0.0.1"])
     assert cluster.etcdctl(host, "--command-timeout=1s", "get", "health", check=False).returncode
 
 
-def add_address(cluster: Cluster, host: Host) -> None:
-    path = cluster.paths(host).server_cert
-    if host.address not in host.run(["openssl", "x509", "-in", path, "-noout", "-ext", "subjectAltName"]).stdout:
-        cluster.reissue(host, path, sans=["localhost", host.name, "127.0.0.1", host.address])
-
-
 def let_fall_due(cluster: Cluster, host: Host) -> None:
-    cluster.reissue(host, cluster.paths(host).peer_cert, not_after=days_from_now(3))
+    spoil_certificate(cluster, host, cluster.paths(host).peer_cert, not_after=days_from_now(3))
 
 
 def lose_key(cluster: Cluster, host: Host) -> None:
@@ -84,11 +93,11 @@ def mount_data(cluster: Cluster, host: Host) -> None:
     cluster.start_etcd(host)
 
 
-NO_FAULT = Fault("no fault", 6, nothing, still_serves=True)
+NO_FAULT = Fault("no fault", 6, nothing, nothing, still_serves=True)
 FAULTS = [
     NO_FAULT,
-    Fault("a certificate without its address", 3, drop_address, add_address),
-    Fault("a certificate that is due", 3, let_fall_due, still_serves=True),
+    Fault("a certificate without its address", 3, drop_address, mend_certificate),
+    Fault("a certificate that is due", 3, let_fall_due, mend_certificate, still_serves=True),
     Fault("a lost key", 1, lose_key, find_key),
     Fault("a crash on a bad setting", 2, crash_on_setting, mend_setting),
     # kubelet applies an edit at once.
