@@ -9,12 +9,12 @@ import pytest
 from tests.lab import Cluster, Diverged, LabError, Spec, SteadyWriter, cgroups, days_from_now, registry, wait_until
 from tests.lab.controller import CHECKOUT
 
+pytestmark = pytest.mark.minutes(1)
+
 SPEC = Spec("debian-env", apiservers=0)
 OWNER = f"""
 import sys
 from tests.lab import Cluster, Spec
-
-pytestmark = pytest.mark.minutes(1)
 print(Cluster.up({SPEC!r}).name, flush=True)
 sys.stdin.read()
 """
