@@ -2,9 +2,10 @@ import pytest
 
 from plugins.plugin_utils._core.diagnose import diagnose
 from plugins.plugin_utils._core.errors import RaftmendError
+from plugins.plugin_utils._core.operations.rollback import plan_round
 from plugins.plugin_utils._core.options import Options
 from plugins.plugin_utils._core.plan.history import run_id, run_to_resume
-from plugins.plugin_utils._core.plan.rollback import plan_rollback, run_to_undo
+from plugins.plugin_utils._core.plan.rollback import run_to_undo
 from tests.unit import pki
 from tests.unit.plan.world import CA, ENV, SSL, World, outline
 
@@ -36,9 +37,7 @@ def undo(world, path, old_text, *, critical=(), unread=(), edited=False, **optio
     world.hosts["node2"]["found"]["journal"] = {RUN: {"command": "repair", "changes": 1}}
     evidence = world.evidence()
     diagnosis = diagnose(evidence, Options())
-    return plan_rollback(
-        evidence, diagnosis, run_to_undo(diagnosis.model, None), {"node2": [entry]}, Options(**options)
-    )
+    return plan_round(evidence, diagnosis, {"node2": [entry]}, Options(**options), True)[0]
 
 
 def env_with(world, line):
@@ -65,15 +64,27 @@ def test_a_later_edit_is_never_overwritten():
 def test_a_certificate_that_has_expired_since_does_not_come_back():
     world, leaf = World(), CA.issue("node2", sans=["10.0.0.2"])
     world.issue("node2", leaf)
-    with pytest.raises(RaftmendError, match=r"critical cert\.expired"):
+    with pytest.raises(RaftmendError, match=r"critical cert\.expired") as caught:
         undo(world, f"{SSL}/member-node2.pem", CA.issue("node2", sans=["10.0.0.2"], key=leaf.key, days=-1).pem)
+    assert "raftmend_allow" not in str(caught.value)
+
+
+def test_consent_is_suggested_for_a_finding_that_stops_nothing_yet():
+    world, leaf = World(), CA.issue("node2", sans=["10.0.0.2"])
+    world.issue("node2", leaf)
+    old = CA.issue("node2", sans=["10.0.0.2"], key=leaf.key, days=3).pem
+    with pytest.raises(RaftmendError, match=r"-e raftmend_allow=cert\.expiring"):
+        undo(world, f"{SSL}/member-node2.pem", old, critical=["cert.expiring"])
+    plan = undo(world, f"{SSL}/member-node2.pem", old, critical=["cert.expiring"], allow=("cert.expiring",))
+    assert outline(plan) == ["write node2"]
 
 
 def test_a_fatal_setting_comes_back_only_by_name_and_the_member_keeps_running():
     world = World()
     broken = env_with(world, "ETCD_HEARTBEAT_INTERVAL=250ms")
-    with pytest.raises(RaftmendError, match=r"raftmend_allow=config\.invalid_value"):
+    with pytest.raises(RaftmendError, match=r"critical config\.invalid_value.*node2 may not work") as caught:
         undo(world, ENV, broken, critical=["config.invalid_value"])
+    assert "raftmend_allow" not in str(caught.value)
     plan = undo(world, ENV, broken, critical=["config.invalid_value"], allow=("config.invalid_value",))
     assert outline(plan) == ["write node2"]
     assert "will not come back from its next restart" in plan.notes[0]

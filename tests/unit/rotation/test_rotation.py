@@ -5,10 +5,9 @@ import pytest
 from plugins.plugin_utils._core.findings import Diagnosis
 from plugins.plugin_utils._core.model.build import build_model
 from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.types import Plan
 from plugins.plugin_utils._core.rotation.rounds import Progress, next_round
 from plugins.plugin_utils._core.rotation.state import Rotation
-from plugins.plugin_utils._core.rotation.undo import undo_last_phase
+from plugins.plugin_utils._core.rotation.undo import phases_in_force
 from tests.unit import pki
 from tests.unit.renewal.paper import Paper
 from tests.unit.scene import STARTED, Scene
@@ -228,11 +227,6 @@ def test_a_rollback_goes_back_one_phase_at_a_time(next_ca, ca, leaf, numbers, mo
         }
         for number, (phase, path, before, now) in enumerate(changes)
     ]
-    chosen = []
-
-    def plan_undoing(journals):
-        chosen.extend(entry["number"] for entry in journals.get("node1", ()))
-        return Plan()
-
-    assert undo_last_phase(Scene().diagnose().model, {"node1": journal}, plan_undoing)[1] is more
-    assert chosen == numbers
+    left = list(phases_in_force({"node1": journal}).values())
+    assert [entry["number"] for entries in left[:1] for entry in entries["node1"]] == numbers
+    assert (len(left) > 1) is more

@@ -1,8 +1,9 @@
 """What the operations of one step share."""
 
+import contextlib
 from typing import List, Optional
 
-from . import journal
+from .journal import Journal, prune
 from .outcome import Json
 
 
@@ -23,23 +24,43 @@ class Context:
         self.notes: List[str] = []
         self.outputs: Json = {}
 
-    def journal(self) -> journal.Journal:
-        record = journal.Journal(self.run, self._command)
-        # A rollback's later steps still need the backups of the run that it undoes, which may be the oldest.
-        if not record.entries and self._command != "rollback":
-            journal.prune(self._keep_runs, self.run)
+    def journal(self) -> Journal:
+        """To add entries to."""
+        record = self._journal()
+        if not record.entries:
+            self._prune(with_entries=True)
         return record
 
     def begin(self) -> None:
         """Called before the operations of every step that is not read-only."""
-        record = journal.Journal(self.run)
-        if record.entries:
-            record.record.update(self._header)
-            record.save_if_possible()
+        # A member must be startable without a journal. A change that needs one fails by itself.
+        with contextlib.suppress(OSError):
+            self._mark(took_part=True, finished=False)
 
     def finish(self) -> None:
-        """The run has ended, and its controller knows how."""
-        record = journal.Journal(self.run)
-        if record.entries:
-            record.record["finished"] = True
-            record.save_if_possible()
+        """The run has ended, and its controller knows how.
+
+        A host that was only locked notes the run too, so that it is still known if another host loses its journal.
+        """
+        with contextlib.suppress(OSError):
+            self._mark(finished=True)
+
+    def _mark(self, **marks: bool) -> None:
+        record = self._journal()
+        is_new, has_reached_a_step = not record.exists, bool(self._header.get("hosts"))
+        if is_new and not has_reached_a_step:
+            return
+        record.record.update(marks)
+        record.save_if_possible()
+        if is_new:
+            self._prune(with_entries=False)
+
+    def _journal(self) -> Journal:
+        record = Journal(self.run, self._command)
+        record.introduce(self._header)
+        return record
+
+    def _prune(self, with_entries: bool) -> None:
+        # A rollback still needs the run that it undoes, which may be the oldest, and must stay the last.
+        if self._command != "rollback":
+            prune(self._keep_runs, self.run, with_entries)

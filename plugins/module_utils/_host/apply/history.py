@@ -1,39 +1,89 @@
 """What the journals say, set against the host as it is now. It only reads."""
 
+import os
+from typing import Dict, List, Optional, Tuple
+
 from ..files import read_text_file
 from ..pki import read_pki_file
-from . import changes, journal
+from . import changes, journal, kubeadm
 from .context import Context
 from .outcome import Json, Stop
 
+_HEADER = ("command", "finished", "hosts", "intent", "took_part")
+# A file's content or its access, by the kind of an entry and its path.
+_States = Dict[Tuple[str, str], object]
+
 
 def overview() -> Json:
-    """For each run whether it changed anything, and which of its changes still wait for a restart."""
+    """For each run who took part, which of its changes are still in force, and which wait for a restart."""
+    states: _States = {}
     try:
-        return {run: _summary(run) for run in journal.runs()}
+        return {run: dict(_summary(run, states), began=journal.began(run)) for run in reversed(journal.runs())}
     except OSError:
         return {}
 
 
-def _summary(run: str) -> Json:
+def _summary(run: str, states: _States) -> Json:
     try:
-        record = journal.Journal(run)
+        record = _open(run)
+        entries = _standing_entries(record)
         unread = [
             {"path": entry["path"], "services": services, "findings": entry["findings"]}
-            for entry in record.entries
+            for entry in entries
             for services in [changes.still_unread(entry)]
             if services and changes.in_force(entry)
         ]
-        count = sum(not entry["undone"] for entry in record.entries)
-        return dict({key: record.record[key] for key in ("command", "finished")}, changes=count, unread=unread)
-    except (Stop, OSError, KeyError) as error:
+        return dict(
+            {key: record.record[key] for key in _HEADER if key in record.record},
+            changes=len(entries),
+            unread=unread,
+            findings=sorted({finding for entry in entries for finding in entry["findings"]}),
+            in_force=[] if record.record["command"] == "rollback" else _take_back(entries, states),
+            peer_urls={entry["member_id"]: entry["after"] for entry in entries if entry["kind"] == "peer_urls"},
+        )
+    except (Stop, OSError) as error:
         return {"error": str(error)}
+    except (KeyError, TypeError):
+        return {"error": f"The journal of run {run} is damaged."}
+
+
+def _open(run: str) -> journal.Journal:
+    record = journal.Journal(run)
+    if not record.exists:
+        raise Stop(f"{record.path} is missing.")
+    return record
+
+
+def _standing_entries(record: journal.Journal) -> List[Json]:
+    return [kubeadm.with_outcome(entry) for entry in record.entries if not entry["undone"]]
+
+
+def _take_back(entries: List[Json], states: _States) -> List[str]:
+    """The paths that are as this run left them once every later run is undone. `states` goes back to before it."""
+    subjects: Dict[Tuple[str, str], List[Json]] = {}
+    for entry in (each for each in entries if each["kind"] != "peer_urls"):
+        subjects.setdefault((entry["kind"], entry["path"]), []).append(entry)
+    paths = set()
+    for (kind, path), own in subjects.items():
+        if (kind, path) not in states:
+            # Whatever has taken a file's place is no change of ours.
+            is_foreign = kind == "file" and os.path.exists(path) and not os.path.isfile(path)
+            states[kind, path] = "foreign" if is_foreign else _aspect(kind, changes.state_of(path))
+        before = _aspect(kind, own[0]["before"])
+        if states[kind, path] != before and states[kind, path] in [_aspect(kind, entry["after"]) for entry in own]:
+            states[kind, path] = before
+            paths.add(path)
+    return sorted(paths)
+
+
+def _aspect(kind: str, state: Optional[Json]) -> object:
+    return state and state["sha256" if kind == "file" else "access"]
 
 
 def recall(context: Context, operation: Json) -> None:
     """A run's entries, each with its file as it was and as it is, without secrets."""
-    record = journal.Journal(operation["run"])
-    entries = [dict(entry) for entry in record.entries if not entry["undone"]]
+    record = _open(operation["run"])
+    entries = [dict(entry) for entry in _standing_entries(record)]
     for entry in entries:
         if entry["kind"] != "peer_urls":
             entry.update(now=changes.state_of(entry["path"]), unread=changes.still_unread(entry))

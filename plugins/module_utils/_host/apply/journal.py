@@ -2,8 +2,10 @@
 
 A run has a directory with `journal.json` and the earlier content of each file. An entry says what was and what was
 to be. Whether the change came about is read off the file itself, so a crash between the two leaves nothing untrue.
+A run that changed nothing here has a journal too, without entries.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -11,7 +13,7 @@ import shutil
 import time
 from typing import List, Optional
 
-from . import atomic
+from . import atomic, lock
 from .outcome import Json, Stop
 
 FORMAT = 1
@@ -27,12 +29,37 @@ def _directory(run: str) -> str:
     return os.path.join(HOME, "runs", run)
 
 
-def runs() -> List[str]:
-    """The oldest first."""
+def _in_memory(run: str = "") -> str:
+    """Where a journal without entries lies while the disk is full."""
+    return os.path.join(lock.HOME, "runs", run)
+
+
+def _names(directory: str) -> List[str]:
     try:
-        return sorted(name for name in os.listdir(os.path.join(HOME, "runs")) if _RUN.match(name))
+        return os.listdir(directory)
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def runs() -> List[str]:
+    """The oldest first, as this host saw them. An id tells only the time of one controller."""
+    on_disk = [name for name in _names(os.path.join(HOME, "runs")) if _RUN.match(name) and _has_files(name)]
+    found = {*on_disk, *filter(_RUN.match, _names(_in_memory()))}
+    return sorted(found, key=lambda run: (began(run), run))
+
+
+def _has_files(run: str) -> bool:
+    return any(not name.startswith(".") for name in _names(_directory(run)))
+
+
+def began(run: str) -> float:
+    """By this host's clock."""
+    try:
+        record = Journal(run)
+        # The first release noted only the time of each change.
+        return float(record.record["began"] if "began" in record.record else record.entries[0]["time"])
+    except (Stop, OSError, LookupError, TypeError, ValueError):
+        return os.stat(_directory(run) if os.path.isdir(_directory(run)) else _in_memory(run)).st_mtime
 
 
 class Journal:
@@ -41,6 +68,9 @@ class Journal:
         self.path = os.path.join(_directory(run), "journal.json")
         self.record: Json = {"format": FORMAT, "run": run, "command": command, "finished": False, "entries": []}
         stored = atomic.read(self.path)
+        if stored is None:
+            stored = atomic.read(_in_memory(run))
+        self.exists = stored is not None
         if stored is not None:
             self.record = self._parse(stored)
 
@@ -60,6 +90,15 @@ class Journal:
         entries: List[Json] = self.record["entries"]
         return entries
 
+    def introduce(self, header: Json) -> None:
+        """Note what holds for the run as a whole. One that is resumed keeps its intent, and its earlier hosts."""
+        if not self.exists:
+            # After every other run, even if the clock has been set back.
+            self.record["began"] = max([time.time(), *(began(run) + 0.001 for run in runs())])
+            self.record.update(header)
+        if "hosts" in self.record:
+            self.record["hosts"] = sorted({*self.record["hosts"], *header.get("hosts", ())})
+
     def add(self, entry: Json, backup: Optional[bytes] = None) -> Json:
         """It is on disk after the next `save`."""
         entry.update(number=len(self.entries), time=time.time(), undone=False)
@@ -78,14 +117,26 @@ class Journal:
         return os.path.join(_directory(self.run), f"{number}.before")
 
     def save(self) -> None:
-        atomic.write_private(self.path, json.dumps(self.record, indent=1, sort_keys=True).encode())
+        atomic.write_private(self.path, self._text())
+        self.exists = True
+        _forget_in_memory(self.run)
+
+    def _text(self) -> bytes:
+        return json.dumps(self.record, indent=1, sort_keys=True).encode()
 
     def save_if_possible(self) -> None:
-        """For marks that follow a change: a full disk must not turn that change into a failure."""
+        """For what no undo depends on: a full disk must not fail a change that is made, or keep a member down."""
         try:
             self.save()
         except (Stop, OSError):
-            return
+            if not self.entries:
+                with contextlib.suppress(Stop, OSError):
+                    atomic.write_private(_in_memory(self.run), self._text())
+
+
+def _forget_in_memory(run: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_in_memory(run))
 
 
 def readable() -> List[Journal]:
@@ -99,7 +150,10 @@ def readable() -> List[Journal]:
     return found
 
 
-def prune(keep: int, current: str) -> None:
-    earlier = [run for run in runs() if run != current]
+def prune(keep: int, current: str, with_entries: bool) -> None:
+    """Runs with and without entries count apart, so that those which changed nothing push no backup out."""
+    empty = {record.run for record in readable() if record.exists and not record.entries}
+    earlier = [run for run in runs() if run != current and (run not in empty) == with_entries]
     for run in earlier[: max(0, len(earlier) + 1 - keep)]:
         shutil.rmtree(_directory(run), ignore_errors=True)
+        _forget_in_memory(run)

@@ -10,6 +10,11 @@ from .context import Context
 from .journal import Journal
 from .outcome import Json, Stop
 
+# What the first release gave kubeadm by default. Its journals do not say.
+_USUAL_PATIENCE = 120
+# A file's date comes from a coarser clock.
+_CLOCK_SLACK = 1
+
 
 def renew(context: Context, operation: Json) -> None:
     """`renewals` holds, for each of kubeadm's names, the files that it rewrites, the certificate's first."""
@@ -19,7 +24,7 @@ def renew(context: Context, operation: Json) -> None:
     command = [program, *words] if run([program, *words, "all", "--help"], 30).ok else [program, "alpha", *words]
     for name, paths in operation["renewals"]:
         record = context.journal()
-        entries = [_announce(record, os.path.realpath(path), operation) for path in paths]
+        entries = [_announce(record, os.path.realpath(path), operation, context.patience) for path in paths]
         record.save()
         answer = run([*command, name, "--cert-dir", operation["directory"]], timeout=context.patience)
         for entry in entries:
@@ -33,12 +38,22 @@ def renew(context: Context, operation: Json) -> None:
         context.changed = True
 
 
-def _announce(record: Journal, path: str, operation: Json) -> Json:
+def _announce(record: Journal, path: str, operation: Json, patience: float) -> Json:
     """What kubeadm will write is not known beforehand, so `after` is filled in when it has."""
     before = state_of(path)
     entry: Json = {"kind": "file", "path": path, "before": before, "after": before, "link_directories": []}
     entry.update(readers={}, findings=operation["findings"], critical=operation["critical"])
+    entry.update(is_key=path.endswith(".key"), patience=patience)
     return record.add(entry, atomic.read(path))
+
+
+def with_outcome(entry: Json) -> Json:
+    """A step that was killed has not filled `after` in. What was written while kubeadm had its turn is kubeadm's."""
+    if entry["kind"] != "file" or entry["after"] != entry["before"] or not os.path.isfile(entry["path"]):
+        return entry
+    delay = os.stat(entry["path"]).st_mtime - entry["time"]
+    is_kubeadms = -_CLOCK_SLACK <= delay <= entry.get("patience", _USUAL_PATIENCE)
+    return dict(entry, after=state_of(entry["path"])) if is_kubeadms else entry
 
 
 def _last_line(*texts: str) -> str:

@@ -4,86 +4,101 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..diagnose import diagnose
 from ..errors import RaftmendError
-from ..evidence import Evidence, with_texts
-from ..findings import Diagnosis
+from ..evidence import Evidence
+from ..findings import Diagnosis, Finding
 from ..kinds import Severity
 from ..model.cluster import Model
 from ..model.host import File, Host, Json
 from ..model.read_host import record
 from ..options import Options
 from ..remedies import MoveAside, Remedy, Restore, SetAccess, SetPeerUrls
+from ..wording import listed
 from .effects import PENDING
 from .history import ROLLBACK, PastRun, past_runs, unfinished_restarts
 from .planner import make_plan
+from .restored import as_restored
 from .types import Plan, Request, Step
 
 # The entries of one run's journal, by host.
 Journals = Mapping[str, Sequence[Json]]
 # These compare the files with a process, which a rollback restarts or which reloads them.
 _PASSING = (PENDING, "cert.ca_not_loaded", "cert.not_served")
+# What the files alone tell: the probes in the evidence were made with today's.
+_OF_FILES = ("cert.", "config.", "probe.")
 
 
 def run_to_undo(model: Model, named: str | None) -> PastRun | None:
-    """The last is the last for good: asked twice, a rollback must not go on to an earlier run."""
+    """The last is the last for good, even with nothing to undo: a rollback must not go on to an earlier run."""
     runs = past_runs(model)
     if named is None:
         return next((run for run in reversed(runs) if run.command != ROLLBACK), None)
     found = next((run for run in runs if run.id == named), None)
     if found is None:
-        known = ", ".join(f"{run.id} ({run.command})" for run in runs) or "none"
-        raise RaftmendError(f"raftmend_run: no host that was read has changes of the run {named}. Runs: {known}.")
+        known = ", ".join(map(str, runs)) or "none"
+        raise RaftmendError(f"raftmend_run: no host that was read has a journal of the run {named}. Runs: {known}.")
     return found
 
 
-def recall_steps(run: PastRun | None) -> list[Step]:
+def recall_steps(run: PastRun) -> list[Step]:
     return [
         Step(host.name, "read the journal", ({"do": "recall", "run": run.id, "output": host.name},))
-        for host in (run.hosts if run else ())
-        if run
+        for host in run.hosts
     ]
 
 
-def plan_rollback(
-    evidence: Evidence, diagnosis: Diagnosis, past: PastRun | None, journals: Journals, options: Options
+def plan_undoing(
+    evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Journals, options: Options, may_break: bool
 ) -> Plan:
+    """Without `may_break`, nothing comes back that stops a service, whatever raftmend_allow says."""
     model = diagnosis.model
-    unread = [name for name in evidence["hosts"] if name not in model.hosts]
-    notes = [f"{name} could not be read, so whatever was changed there stays." for name in unread]
-    if past is None:
-        return Plan(notes=("No host has a run to undo.", *notes))
-    run = past.id
     undoings = [
         (remedy, entries)
         for host, journal in journals.items()
-        for entries in _by_subject(journal)
+        for entries in by_subject(journal)
         for remedy in _undo(model, model.hosts[host], run, entries)
     ]
     remedies = tuple(remedy for remedy, _unused in undoings)
-    if remedies and unread and options.run is None:
-        raise RaftmendError(
-            f"{' and '.join(unread)} could not be read, and may hold a later run than {run} ({past.command}). "
-            f"Nothing was changed. If that is the run to undo, run again with -e raftmend_run={run}."
-        )
-    returning = {each for _unused, entries in undoings for entry in entries for each in entry["critical"]}
-    returning |= _new_critical_ids(evidence, diagnosis, remedies, options)
-    if unasked := sorted(returning - set(options.allow)):
-        raise RaftmendError(
-            f"Undoing run {run} would bring back the critical {' and '.join(unasked)}. Nothing was changed. "
-            f"If that is meant, run again with -e raftmend_allow={','.join([*options.allow, *unasked])}."
-        )
-    request = Request(ROLLBACK, f"Run {run} is to be undone.", remedies, allowed=True, may_break=bool(returning))
-    plan = make_plan(model, [request, *unfinished_restarts(model, commands=[ROLLBACK])], options)
-    if not remedies:
-        earlier = ", ".join(each.id for each in past_runs(model) if each.id < run and each.command != ROLLBACK)
-        notes.append(f"Run {run} is undone already." + (f" raftmend_run can name one of {earlier}." if earlier else ""))
+    mended = {each for _unused, entries in undoings for entry in entries for each in entry["critical"]}
+    foreseen = _new_critical(evidence, diagnosis, remedies, options)
+    returning = mended | {finding.id for finding in foreseen}
+    _check_returning(run, returning, foreseen, options, may_break)
+    breaks = may_break and bool(returning)
+    request = Request(ROLLBACK, f"Run {run} is to be undone.", remedies, allowed=True, may_break=breaks)
+    # A rollback that was killed may have left a process running on purpose, and must be able to end.
+    unfinished = (replace(each, may_break=breaks) for each in unfinished_restarts(model, commands=[ROLLBACK]))
+    plan = make_plan(model, [request, *unfinished], options)
     # What the installer would undo does not matter for changes that go.
-    return Plan(plan.steps, plan.refusals, plan.reasons, (*plan.notes, *notes))
+    return Plan(plan.steps, plan.refusals, plan.reasons, plan.notes)
 
 
-def _by_subject(journal: Sequence[Json]) -> list[list[Json]]:
+def _check_returning(run: str, returning: set[str], foreseen: list[Finding], options: Options, may_break: bool) -> None:
+    breaking = _breaking(returning, foreseen)
+    unwanted = sorted(returning - set(options.allow) | (set() if may_break else breaking))
+    if not unwanted:
+        return
+    why = f"Undoing run {run} would bring back the critical {listed(unwanted)}."
+    if not breaking:
+        allowed = ",".join([*options.allow, *unwanted])
+        raise RaftmendError(f"{why} If that is meant, run again with -e raftmend_allow={allowed}.")
+    hosts = listed(sorted(host for finding in foreseen if finding.breaks for host in finding.hosts)) or "its hosts"
+    raise RaftmendError(
+        f"{why} With the old files, etcd or its clients on {hosts} may not work after a restart. Go forward instead: "
+        "raftmend.etcd.repair changes settings, and renew_certs and rotate_ca replace certificates."
+    )
+
+
+def _breaking(returning: set[str], foreseen: list[Finding]) -> set[str]:
+    """A fault that the run mended, and that the old files do not show, is taken to be one of these."""
+    unseen = returning - {finding.id for finding in foreseen}
+    seen = {finding.id for finding in foreseen if finding.breaks}
+    return seen | {each for each in unseen if each.startswith((*_OF_FILES, "member."))}
+
+
+def by_subject(journal: Sequence[Json]) -> list[list[Json]]:
     """A run may have changed one thing several times. It goes back to before the first."""
     groups: dict[tuple[str, str], list[Json]] = defaultdict(list)
     for entry in journal:
@@ -150,32 +165,24 @@ def _access(state: Json) -> tuple[int, int, int]:
 
 
 def _edited(what: str, run: str) -> RaftmendError:
-    return RaftmendError(
-        f"Run {run} is not undone: {what} has been changed since, and that change would be lost. Nothing was changed."
-    )
+    return RaftmendError(f"Run {run} is not undone: {what} has been changed since, and that change would be lost.")
 
 
-def _new_critical_ids(evidence: Evidence, now: Diagnosis, remedies: Sequence[Remedy], options: Options) -> set[str]:
+def _new_critical(evidence: Evidence, now: Diagnosis, remedies: Sequence[Remedy], options: Options) -> list[Finding]:
     """What the old files would be found to have today. A certificate that was fine then may have expired since."""
-    restores = [remedy for remedy in remedies if isinstance(remedy, Restore) and remedy.old.text is not None]
-    if not restores:
-        return set()
-    texts: dict[str, dict[str, str]] = defaultdict(dict)
-    for restore in restores:
-        texts[restore.host.name][restore.file.path] = restore.old.text or ""
-    past = with_texts(evidence, texts)
-    for restore in restores:
-        for facts in past["hosts"][restore.host.name]["inspected"]["files"].values():
-            if facts and facts.get("real_path") == restore.file.path:
-                facts.update(public_key=restore.old.public_key, key_error=restore.old.key_error)
-    return {finding_id for finding_id, _unused in _critical(diagnose(past, options)) - _critical(now)}
+    files = [(each.host, each.file, each.old) for each in remedies if isinstance(each, Restore)]
+    gone = [(each.host, each.host.file(each.path), None) for each in remedies if isinstance(each, MoveAside)]
+    if not files and not gone:
+        return []
+    past = as_restored(evidence, now.model, [each for each in (*files, *gone) if each[0].changeable])
+    present = {(finding.id, finding.hosts) for finding in _critical(now)}
+    return [finding for finding in _critical(diagnose(past, options)) if (finding.id, finding.hosts) not in present]
 
 
-def _critical(diagnosis: Diagnosis) -> set[tuple[str, tuple[str, ...]]]:
-    """Only what the files alone tell: the probes in the evidence were made with today's."""
-    return {
-        (finding.id, finding.hosts)
+def _critical(diagnosis: Diagnosis) -> list[Finding]:
+    return [
+        finding
         for finding in diagnosis.findings
         if finding.severity is Severity.CRITICAL and not finding.waived
-        if finding.id.startswith(("cert.", "config.", "probe.")) and finding.id not in _PASSING
-    }
+        if finding.id.startswith(_OF_FILES) and finding.id not in _PASSING
+    ]

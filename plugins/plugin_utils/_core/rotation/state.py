@@ -28,6 +28,10 @@ def next_paths(directory: str, old: Certificate) -> tuple[str, str]:
     return f"{stem}.crt", f"{stem}.key"
 
 
+def is_next_authority(path: str) -> bool:
+    return bool(_NEXT.fullmatch(posixpath.basename(path)))
+
+
 @dataclass(frozen=True)
 class Succession:
     """A new CA, and the one that it replaces, which by the end is gone from every file."""

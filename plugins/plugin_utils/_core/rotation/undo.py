@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ..diagnose import diagnose
 from ..errors import RaftmendError
+from ..evidence import Evidence
+from ..findings import Diagnosis
 from ..model.cluster import Model
-from ..model.host import Json
-from ..plan.rollback import Journals
+from ..model.host import File, Json
+from ..model.read_host import record
+from ..options import Options
+from ..plan.history import ROLLBACK, unfinished_restarts
+from ..plan.restored import as_restored, restored_facts
+from ..plan.rollback import Journals, by_subject, plan_undoing
 from ..plan.types import Plan
 from ..renewal.due import unread_hosts
 from ..renewal.readers import stale_plugins
@@ -16,9 +23,90 @@ from .obstacles import EVERYWHERE
 from .phases import Phase
 from .planning import refused
 
+# Undoing one of these takes away what a network plugin with the files from before would still need.
+_NEED_FRESH_PLUGINS = (Phase.LEAVES, Phase.TRUST)
 
-def undo_last_phase(model: Model, journals: Journals, plan_undoing: Callable[[Journals], Plan]) -> tuple[Plan, bool]:
-    """The plan for the latest phase that is still in force, and whether an earlier one is too."""
+
+def undo_rotation(
+    evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Journals, options: Options, is_first: bool
+) -> tuple[Plan, bool]:
+    """The plan for the latest phase that is still in force, and whether another round follows it."""
+    model = diagnosis.model
+    left = phases_in_force(journals)
+    if not left:
+        return plan_undoing(evidence, diagnosis, run, {}, options, may_break=False), False
+    phase = next(iter(left))
+    # A member that has yet to read the CA file of a rollback that was killed would refuse the next phase's leaves.
+    catches_up = any(unfinished_restarts(model, commands=[ROLLBACK]))
+    if reasons := [*_obstacles(model, None if catches_up else phase)]:
+        return refused(phase, reasons), False
+    plan = _plan_phase(evidence, diagnosis, run, phase, {} if catches_up else left[phase], options)
+    if plan.refusals:
+        return plan, False
+    if is_first and (refusal := _rehearse(evidence, diagnosis, run, journals, options)):
+        return refusal, False
+    if catches_up:
+        return replace(plan, notes=("This makes up the restarts of a rollback that was cut short.", *plan.notes)), True
+    notes = (f"This undoes the phase {phase.word}.", *plan.notes, *(_pauses(model, left) if is_first else ()))
+    return replace(plan, notes=notes), len(left) > 1
+
+
+def _obstacles(model: Model, phase: Phase | None) -> Iterator[tuple[str, str]]:
+    for name in unread_hosts(model):
+        yield name, "It could not be read, and would be left with the wrong CA."
+    if phase in _NEED_FRESH_PLUGINS:
+        yield from ((EVERYWHERE, f"{why} Then run again.") for why in stale_plugins(model))
+
+
+def _pauses(model: Model, left: dict[Phase, Journals]) -> Iterator[str]:
+    has_plugins = any(host.found.get("cni_processes") for host in model.hosts.values())
+    if has_plugins and any(phase in _NEED_FRESH_PLUGINS for phase in list(left)[1:]):
+        yield "The network plugin reads etcd's files, so the rollback pauses wherever its pods must restart."
+
+
+def _plan_phase(
+    evidence: Evidence, diagnosis: Diagnosis, run: str, phase: Phase, entries: Journals, options: Options
+) -> Plan:
+    try:
+        plan = plan_undoing(evidence, diagnosis, run, entries, options, may_break=False)
+    except RaftmendError as error:
+        return refused(phase, [(EVERYWHERE, str(error))])
+    if plan.refusals:
+        return refused(phase, [(each.host, f"{each.why} A rotation goes back whole.") for each in plan.refusals])
+    return plan
+
+
+def _rehearse(evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Journals, options: Options) -> Plan | None:
+    """Plan each phase on the cluster as the one before it would leave it. Returns the first that is refused."""
+    for phase, entries in phases_in_force(journals).items():
+        current = {host: [each for each in journals[host] if _is_among(each, entries[host])] for host in journals}
+        plan = _plan_phase(evidence, diagnosis, run, phase, current, options)
+        if plan.refusals:
+            return plan
+        evidence, journals = _after_undoing(evidence, diagnosis.model, journals, current)
+        diagnosis = diagnose(evidence, options)
+    return None
+
+
+def _is_among(entry: Json, entries: Sequence[Json]) -> bool:
+    return any(entry["number"] == each["number"] for each in entries)
+
+
+def _after_undoing(evidence: Evidence, model: Model, journals: Journals, undone: Journals) -> tuple[Evidence, Journals]:
+    restorations = []
+    afterwards = {host: [dict(entry) for entry in journal] for host, journal in journals.items()}
+    for host, journal in undone.items():
+        for first, *_later in by_subject(journal):
+            path = first["path"]
+            old = record(File, first["old_file"], path=path) if first["before"] else None
+            restorations.append((model.hosts[host], record(File, first["file"], path=path), old))
+            for entry in (each for each in afterwards[host] if each["path"] == path):
+                entry.update(now=first["before"], file=restored_facts(first["file"], path, old))
+    return as_restored(evidence, model, restorations), afterwards
+
+
+def phases_in_force(journals: Journals) -> dict[Phase, Journals]:
+    """The latest first, each with its entries."""
     by_phase = {phase: {host: _in_force(each, phase) for host, each in journals.items()} for phase in Phase}
     if any(by_phase[Phase.DROP].values()):
         # The new CA's files are absent as before the rotation, and must come back before its key is overwritten.
@@ -26,22 +114,7 @@ def undo_last_phase(model: Model, journals: Journals, plan_undoing: Callable[[Jo
             host: [entry for entry in each if Phase.TIDY.id in entry["findings"]] for host, each in journals.items()
         }
         by_phase[Phase.TIDY] = {host: _in_force(each, Phase.TIDY) for host, each in tidied.items()}
-    left = [phase for phase, entries in by_phase.items() if any(entries.values())]
-    if not left:
-        return plan_undoing({}), False
-    phase = left[-1]
-    reasons = [(name, "It could not be read, and would be left with the wrong CA.") for name in unread_hosts(model)]
-    if phase in (Phase.LEAVES, Phase.TRUST):
-        reasons += [(EVERYWHERE, f"{why} Then run again.") for why in stale_plugins(model)]
-    if reasons:
-        return refused(phase, reasons), False
-    try:
-        plan = plan_undoing(by_phase[phase])
-    except RaftmendError as error:
-        return refused(phase, [(EVERYWHERE, str(error).replace("Nothing was changed", "This phase stays"))]), False
-    if plan.refusals:
-        return refused(phase, [(each.host, f"{each.why} A phase goes back whole.") for each in plan.refusals]), False
-    return replace(plan, notes=(f"This undoes the phase {phase.word}.", *plan.notes)), len(left) > 1
+    return {phase: entries for phase, entries in reversed(by_phase.items()) if any(entries.values())}
 
 
 def _in_force(journal: Sequence[Json], phase: Phase) -> list[Json]:
