@@ -5,12 +5,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: explain_log
-short_description: Explain log lines of etcd, etcdctl, kube-apiserver and kubelet
+short_description: Explain log lines of etcd, of its clients, and of what runs it
 version_added: 0.1.0
 author: The raftmend.etcd maintainers (@raftmend)
 description:
   - Says of each line whether it shows a fault, what can cause it, and what to do next.
-  - Reads capnslog, zap and klog, with or without the prefix of the journal, a CRI runtime or docker.
+  - Knows etcd, etcdctl, kube-apiserver, systemd, the kernel, kubelet, containerd, CRI-O, curl and openssl.
+  - Reads every output format of journalctl, C(kubectl logs), and the log files of a CRI runtime or docker.
+    Where one message takes several lines, the line that begins it gets the answer, and the others are harmless.
+  - The fifth start or stop within an hour is a fault, and so is each one after it.
   - One message often has several causes. The playbook C(raftmend.etcd.diagnose) chooses among them.
 options:
   _input:
@@ -57,15 +60,26 @@ from collections.abc import Callable, Iterable, Mapping
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils._core.logs.explain import explain
+from ..plugin_utils._core.logs.entries import entries
+from ..plugin_utils._core.logs.explain import UNKNOWN, Explanation
+from ..plugin_utils._core.logs.patterns import Pattern
+from ..plugin_utils._core.logs.whole import explain_all
+
+_FRAME = Pattern("frame", "harmless", (), "This line is part of the log's format, or of a message on another line.")
 
 
 def explain_log(log: object) -> list[dict[str, object]]:
-    return [_entry(line) for line in _as_lines(log)]
+    lines = _as_lines(log)
+    messages = list(entries(lines))
+    answers: dict[int, Explanation] = {}
+    for message, explanation in zip(messages, explain_all(each.text for each in messages), strict=True):
+        if message.position not in answers or explanation.verdict == "fault" != answers[message.position].verdict:
+            answers[message.position] = explanation
+    return [_entry(line, answers.get(position)) for position, line in enumerate(lines)]
 
 
-def _entry(line: str) -> dict[str, object]:
-    found = explain(line)
+def _entry(line: str, explanation: Explanation | None) -> dict[str, object]:
+    found = explanation or (_FRAME if line.strip() else UNKNOWN)
     return {"line": line, "verdict": found.verdict, "causes": list(found.causes), "next_step": found.next_step}
 
 

@@ -6,6 +6,7 @@ from ansible.errors import AnsibleFilterError
 from plugins.filter.explain_log import explain_log
 from plugins.plugin_utils._core.logs.explain import explain
 from plugins.plugin_utils._core.logs.patterns import cause_descriptions, find_pattern, patterns
+from plugins.plugin_utils._core.logs.whole import MANY_RESTARTS
 
 KLOG = "I0301 07:00:02.000000 1 prober.go:107] "
 REJECTED = "2026-03-01 07:00:02.000000 I | embed: rejected connection from "
@@ -17,12 +18,21 @@ def zap(msg, level="warn", **fields):
 
 def test_the_patterns_are_well_formed():
     assert len({pattern.id for pattern in patterns()}) == len(patterns())
-    assert {cause for pattern in patterns() for cause in pattern.causes} == set(cause_descriptions())
+    assert {cause for pattern in (*patterns(), MANY_RESTARTS) for cause in pattern.causes} == set(cause_descriptions())
     for pattern in patterns():
         assert pattern.verdict == "harmless" or (pattern.verdict == "fault" and pattern.causes)
         for phrase in pattern.phrases:
             assert phrase == phrase.lower() and not set(phrase) & set('"\\')
-            assert find_pattern(phrase.replace("%s", "_")) == pattern, f"an earlier pattern hides: {phrase}"
+
+
+def test_no_phrase_is_hidden_by_an_earlier_pattern():
+    hidden = [
+        (phrase, found and found.id)
+        for pattern in patterns()
+        for phrase in pattern.phrases
+        if (found := find_pattern(phrase.replace("%s", "_").strip("^$"), *pattern.releases[:1])) != pattern
+    ]
+    assert hidden == []
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,8 @@ from collections import Counter
 import pytest
 
 from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.logs.files import read_lines
+from plugins.plugin_utils._core.logs.files import LONGEST_RAW_LINE, raw_lines, read_lines
 from plugins.plugin_utils._core.logs.groups import MOST_GROUPS, group_lines
-from plugins.plugin_utils._core.logs.lines import LONGEST_LINE
 from plugins.plugin_utils._core.logs.patterns import patterns
 from plugins.plugin_utils._core.logs.render import render, to_json
 
@@ -40,8 +39,8 @@ def test_terminal_escapes_are_shown_and_not_obeyed():
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_reading(tmp_path, pack, encoding):
-    (tmp_path / "log").write_bytes(pack(f"é\r\n\n{'x' * 3 * LONGEST_LINE}\nlast".encode(encoding)))
-    assert list(read_lines(tmp_path / "log")) == ["é\n", "x" * LONGEST_LINE, "last"]
+    (tmp_path / "log").write_bytes(pack(f"é\r\n\n{'x' * 3 * LONGEST_RAW_LINE}\nlast".encode(encoding)))
+    assert list(raw_lines(tmp_path / "log")) == ["é\n", "x" * LONGEST_RAW_LINE, "last"]
 
 
 @pytest.mark.parametrize(

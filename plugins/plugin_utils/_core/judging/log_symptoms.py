@@ -36,6 +36,7 @@ FINDINGS_BY_CAUSE = {
     **dict.fromkeys(["quota-exceeded", "disk-full", "data-corrupt"], "storage.*"),
     **dict.fromkeys(["invalid-setting", "flag-env-conflict", "already-running", "address-not-local"], "config.*"),
     "file-unreadable": _UNUSABLE,
+    "crl-malformed": "cert.crl_file network.tls",
     "wrong-key-usage": "cert.usage",
     "san-missing": "cert.san_missing cert.foreign cert.not_served",
     "no-client-cert": "apiserver.tls_flags",

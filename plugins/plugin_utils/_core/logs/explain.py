@@ -1,4 +1,4 @@
-"""Say what one log line of etcd, etcdctl, kube-apiserver or kubelet means."""
+"""Say what one log line of etcd, of a client, or of what runs them means."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from .patterns import Pattern, Verdict, find_pattern
 UNKNOWN = Pattern("unknown", "unknown", (), "This message is not one that raftmend knows.")
 FATAL = Pattern("fatal", "fault", ("crash",), "The program stopped, for the reason in this line or those before it.")
 INFORMATION = Pattern("information", "harmless", (), "Nothing to do: it is logged as information, and names no error.")
+STACK = Pattern("stack-trace", "harmless", (), "This is part of a stack trace. The reason is in the line above it.")
 
+_STACK_FRAME = re.compile(r"goroutine \d+ |created by \S|\S+\.(?:go|s):\d+(?: |$)|(?=.*\)$)(?:panic|[\w/-]+\.\S+)\(")
 # Other fields hold settings and keys, in which any words may occur.
 _TELLING_FIELDS = ("error", "err", "output", "alarm", "reason")
 _TROUBLE = re.compile(r"\berr|fail|cannot|can't|could not|couldn't|unable|refus|denied|invalid|timed out|unhealthy")
@@ -25,10 +27,7 @@ _LISTENER = re.compile(r"rejected connection on (client|peer) endpoint")
 
 @dataclass(frozen=True)
 class Explanation:
-    verdict: Verdict
-    pattern: str
-    # Candidates, the likeliest first: one message often has several causes.
-    causes: tuple[str, ...]
+    known: Pattern
     next_step: str
     # The other side's IP address.
     remote: str | None
@@ -38,18 +37,29 @@ class Explanation:
     listener: str | None
     line: LogLine
 
+    @property
+    def verdict(self) -> Verdict:
+        return self.known.verdict
 
-def explain(text_line: str, now: datetime | None = None) -> Explanation:
+    @property
+    def pattern(self) -> str:
+        return self.known.id
+
+    @property
+    def causes(self) -> tuple[str, ...]:
+        """Candidates, the likeliest first: one message often has several causes."""
+        return self.known.causes
+
+
+def explain(text_line: str, now: datetime | None = None, release: str | None = None) -> Explanation:
     line = parse_line(text_line, now)
     text = _sentence(line)
     words = _SERVER_NAME.sub(lambda found: found[1] if found[2] else "", _EPHEMERAL_PORT.sub("", text.lower()))
-    pattern = _classify(line, words)
+    pattern = _classify(line, words, release)
     remote, port = find_ends(f"{text} {_destination(line)}")
     listener = _LISTENER.search(line.message)
     return Explanation(
-        verdict=pattern.verdict,
-        pattern=pattern.id,
-        causes=pattern.causes,
+        known=pattern,
         next_step=fill_advice(pattern.next_step, text, remote),
         remote=remote,
         port=port,
@@ -80,12 +90,12 @@ def _destination(line: LogLine) -> str:
     return f"Get {target}" if isinstance(target, str) else ""
 
 
-def _classify(line: LogLine, words: str) -> Pattern:
-    known = find_pattern(words)
+def _classify(line: LogLine, words: str, release: str | None) -> Pattern:
+    known = find_pattern(words, release, line.level in ("debug", "info"))
     if line.level == "fatal" or words.startswith(("panic: ", "fatal error: ")):
         return known if known and known.verdict == "fault" else FATAL
     if known:
         return known
     if line.level in ("debug", "info") and line.message and not _TROUBLE.search(words):
         return UNKNOWN if line.fields.get("error") else INFORMATION
-    return UNKNOWN
+    return STACK if not line.level and _STACK_FRAME.match(line.message) else UNKNOWN

@@ -12,21 +12,45 @@ from pathlib import Path
 from typing import TextIO
 
 from ..errors import RaftmendError
+from .entries import entries
+from .explain import explain
 from .lines import LONGEST_LINE
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _JOURNAL_MAGIC = b"LPKSHHRH"
 _SAMPLE = 4096
+# JSON makes a line longer than the message in it.
+LONGEST_RAW_LINE = 8 * LONGEST_LINE
 # Without NUL: a crash leaves runs of them in a text file.
 _CONTROL = re.compile(b"[\x01-\x08\x0e-\x1a]")
 
 
 def read_lines(path: Path) -> Iterator[str]:
+    """One line for each message. A file that has some, and none that can be read as a log's, is an error at its end."""
+    count, understood = 0, False
+    for _position, text in entries(raw_lines(path)):
+        count += 1
+        understood = understood or _is_understood(text)
+        yield text
+    if count and not understood:
+        raise RaftmendError(
+            f"Cannot read the log {path}: none of its lines is in a known format or has a known message, so it says"
+            " nothing about etcd's health. Save etcd's own log, as with `journalctl -u etcd -o short-iso`."
+        )
+
+
+def _is_understood(text: str) -> bool:
+    explanation = explain(text)
+    has_header = explanation.line.level and explanation.line.message
+    return bool(has_header or explanation.known.phrases or explanation.verdict == "fault")
+
+
+def raw_lines(path: Path) -> Iterator[str]:
     """The lines that are not blank. The file may be gzipped, and UTF-8 or UTF-16."""
     try:
         with _open(Path(os.path.expanduser(path))) as stream:
             starts_a_line = True
-            while piece := stream.readline(LONGEST_LINE):
+            while piece := stream.readline(LONGEST_RAW_LINE):
                 if starts_a_line and piece.strip("\0 \t\n"):
                     yield piece
                 starts_a_line = piece.endswith("\n")

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from .explain import FATAL, UNKNOWN, Explanation, explain, telling_text
+from .explain import FATAL, UNKNOWN, Explanation, telling_text
+from .whole import explain_all
 
 MOST_GROUPS = 500
 MOST_REMOTES = 2000
@@ -40,7 +41,7 @@ class Group:
 
 
 def group_lines(lines: Iterable[str], now: datetime | None = None) -> list[Group]:
-    return group_explanations(explain(line, now) for line in lines if line.strip())
+    return group_explanations(explain_all((line for line in lines if line.strip()), now))
 
 
 def group_explanations(explanations: Iterable[Explanation]) -> list[Group]:

@@ -33,10 +33,18 @@ _HEADERS = [_JSON_START] + [
         rf"\b(?P<level>[IWEF])(?P<month>\d\d)(?P<day>\d\d) {_CLOCK} +\d+ [\w.-]+:\d+\] ",  # klog
         rf"{_DATED}\s+(?i:(?P<level>debug|info|warn|warning|error|fatal|panic)):?\s+",  # zap's console, raft, gRPC
         rf"(?P<level>INFO|WARNING|ERROR): {_DATED} ",  # older gRPC
+        rf'time="{_DATED}" level=(?P<level>debug|info|warning|error|fatal|panic) ',  # containerd, CRI-O, docker
     )
 ]
-# The journal's or syslog's, the CRI's, and that of `kubectl logs --prefix`.
-_CARRIER = re.compile(r"(?:\S+ +){1,4}[\w.@-]+\[\d+\]: |\S+ std(?:out|err) [FP] |\[pod/\S+\] ")
+# The journal's or syslog's, in each of its forms of time; the CRI's; that of `kubectl logs`; and dmesg's.
+_CARRIER = re.compile(
+    r"(?:\[[\d. <>*]+\]|(?:\S+ )?\d{4}-\d\d-\d\d [\d:.]+ \S+|\S+ +\d\d? \d\d:[\d:.]+|[\d-]\S*)"
+    r" (?:(?P<host>[\w.-]+) )?(?:[\w.@/()-]+\[\d+\]|kernel|systemd|etcd|kubelet):(?: |$)"
+    r"|\S+ std(?:out|err) [FP] "
+    r"|(?:\[pod/(?P<pod>\S+)\] )?\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)(?: |$)"
+    r"|\[pod/(?P<bare_pod>\S+)\](?: |$)"
+    r"|\[ *\d+\.\d+\] "
+)
 _JSON_PAIR = re.compile(r'"([\w-]{1,40})" ?: ?"((?:[^"\\]|\\.)*)')
 _KLOG_PAIR = re.compile(r' (\w{1,40})="((?:[^"\\]|\\.)*)"')
 _DECODER = json.JSONDecoder(strict=False)
@@ -53,6 +61,8 @@ class LogLine:
     level: str | None = None
     # False where the line gives local time without a zone, which `time` then takes for UTC.
     zoned: bool = False
+    # The host or the pod that wrote it, where the carrier says.
+    origin: str | None = None
 
 
 def parse_line(text: str, now: datetime | None = None) -> LogLine:
@@ -69,11 +79,18 @@ def parse_line(text: str, now: datetime | None = None) -> LogLine:
         microseconds = str(line.fields.get("__REALTIME_TIMESTAMP", ""))
         prefix = str(line.fields.get("time", f"{microseconds[:-6]}.{microseconds[-6:]}"))
         line = _split(wrapped.strip(), now)[1]
+    if carrier := _CARRIER.match(prefix):
+        line = replace(line, origin=carrier["host"] or carrier["pod"] or carrier["bare_pod"])
     if prefix and not line.zoned:
         time, zoned = _find_time(prefix, now)
         if zoned or line.time is None:
             return replace(line, time=time, zoned=zoned)
     return line
+
+
+def is_blank(text: str) -> bool:
+    """Whether it holds nothing but what a carrier puts in front."""
+    return not text.strip() or (len(text) < _LONGEST_PREFIX and bool(_CARRIER.fullmatch(text)))
 
 
 def _split(text: str, now: datetime) -> tuple[str, LogLine]:
@@ -87,6 +104,9 @@ def _split(text: str, now: datetime) -> tuple[str, LogLine]:
         return prefix, _structured(_read_json(text[header.start() :]), now)
     message, tab, tail = text[header.end() :].partition("\t{")
     fields = _read_json("{" + tail) if tab else dict(_KLOG_PAIR.findall(message))
+    if header[0].startswith("time="):
+        fields = dict(_KLOG_PAIR.findall(f" {message}"))
+        message = fields.pop("msg", message)
     time, zoned = _time(header, now)
     return prefix, LogLine(message, fields, time, _LEVELS[header["level"].lower()], zoned)
 

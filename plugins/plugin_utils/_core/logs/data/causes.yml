@@ -62,6 +62,32 @@ causes:
   etcdctl-api-version: etcdctl speaks another API version than the command or the server expects
   probe-misconfigured: a kubelet probe cannot pass as it is written
   crash: the process exits
+  crl-malformed: the CRL file is not in a form that this release reads
+  alpn-missing: the server, or a proxy before it, does not agree on HTTP/2 during the handshake
+  data-dir-mode: this release refuses a data directory whose mode is not 700
+  v2-content: the v2 store has content, which this release or its v2-deprecation setting refuses
+  disk-failing: the disk or its file system reports errors
+  out-of-memory: the host, or the service's own limit, has run out of memory
+  task-limit: the limit on processes and threads is too low
+  killed: something killed the process
+  restarted-often: something stops or kills the process again and again
+  program-missing: the program is missing, or cannot be executed
+  user-missing: the unit's user or group does not exist
+  unit-masked: the unit is masked
+  unit-invalid: systemd cannot run the unit as it is written
+  dependency-failed: a mount, or something else that the unit needs, is not there
+  swap-on: swap is on, and kubelet refuses to run with it
+  cgroup-mismatch: kubelet and the container runtime use different cgroup drivers
+  kubelet-down: kubelet exits as it starts
+  runtime-down: the container runtime is down, or does not serve kubelet
+  image-missing: an image is not on the host, and cannot be pulled
+  manifest-invalid: kubelet cannot read the pod's manifest
+  volume-missing: a volume of the pod cannot be mounted
+  container-not-created: the runtime cannot create the pod or its container
+  discovery-failed: the members could not find each other through discovery
+  encryption-key-missing: kube-apiserver lacks the key that encrypted some objects
+  request-failed: a client sent a request that could not be carried out
+  etcd-bug: etcd itself has a defect
 
 # Sets that several patterns share.
 sets:

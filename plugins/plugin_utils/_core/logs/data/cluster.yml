@@ -14,7 +14,7 @@
   causes: member-list-mismatch stale-data-dir
   next: Normal just after a member is added. Otherwise compare the IDs and peer URLs in each member's list.
 - id: version-skew
-  match: [cluster cannot be downgraded, invalid downgrade, server version incompatib, request version incompatib,
+  match: [failed version compatibility check, server version incompatib, request version incompatib,
           incompatible with current running cluster, cluster version of remote member is not compatible,
           version is too low, failed to check version compatibility]
   causes: version-skew
@@ -28,13 +28,23 @@
   match: [database space exceeded, exceeded backend quota, alarm nospace, "alarm%s: nospace", "alarm:nospace"]
   causes: quota-exceeded
   next: Compact, defragment each member in turn, then run `etcdctl alarm disarm`. A restart does not help.
+- id: data-differs-at-start
+  match: [found data inconsistency]
+  causes: data-corrupt
+  reason: its data differs from that of another member
+  blocks_start: until-changed
+  next: >-
+    Keep the data directory, and leave the check turned on. Compare the running members with `etcdctl endpoint hashkv
+    --cluster`. If they agree, replace this member.
 - id: data-inconsistent
-  match: [corrupt cluster, found data inconsistency, found different hash values, found hash mismatch,
-          mismatched hashes, alarm corrupt, "alarm%s: corrupt", "alarm:corrupt"]
+  match: [corrupt cluster, found different hash values, found hash mismatch,
+          mismatched hashes, alarm corrupt, "alarm%s: corrupt", "alarm:corrupt", compaction hash mismatch,
+          same compact revision then hashes must match, "revision from follower must be less than", "'s hash %s != ",
+          "revision %s from member %s, expected"]
   causes: data-corrupt
   next: Take a snapshot, and find the odd member with `etcdctl endpoint hashkv --cluster`. Replace that member.
 - id: alarm
-  match: [alarm raised, due to an alarm]
+  match: [alarm raised, due to an alarm, "alarm %s raised by peer"]
   causes: quota-exceeded data-corrupt
   next: Run `etcdctl alarm list`.
 - id: clock-drift
@@ -48,7 +58,7 @@
 - id: late-heartbeat
   match: [failed to send out heartbeat on time, server is likely overloaded, buffer is full,
           "etcdserver: too many requests", waiting for readindex response took too long,
-          timed out sending read state, ignored out-of-date read index response]
+          timed out sending read state, ignored out-of-date read index response, a tick missed to fire]
   causes: slow-disk overloaded endpoint-down
   next: A few are normal. If they keep coming, check disk latency, CPU, and that every member is up.
 - id: no-quorum
@@ -67,7 +77,7 @@
   verdict: harmless
   next: One election is normal at a start or a restart. Many in a row mean lost quorum, a slow disk or a bad link.
 - id: learner
-  match: [rpc not supported for learner, can only promote a learner member which is in sync]
+  match: [rpc not supported for learner, can only promote a learner member which is in sync, learner is not ready]
   causes: learner
   next: Send clients to voting members, and promote the learner once it has caught up.
 - id: request-too-large
@@ -83,6 +93,10 @@
   verdict: harmless
   match: [required revision has been compacted]
   next: A watcher fell behind a compaction, and lists again. Nothing to do.
+- id: lease-gone
+  verdict: harmless
+  match: [lease not found]
+  next: The lease had already expired, or been revoked. Nothing to do.
 - id: etcdctl-api-version
   match: [no help topic for, "unknown command %s for etcdctl", "unknown flag: --ca-file", "unknown flag: --cert-file",
           "response is invalid json. the endpoint is probably not valid"]

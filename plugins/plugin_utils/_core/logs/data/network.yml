@@ -8,7 +8,8 @@
   next: Nothing to do. A healthy kube-apiserver drops spare connections and watches all the time.
 - id: name-unresolved
   match: [no such host, temporary failure in name resolution, server misbehaving, name or service not known,
-          failed to resolve url host, failed resolving host, "lookup %s: i/o timeout", "lookup %s on %s: read udp"]
+          failed to resolve url host, failed resolving host, could not resolve host, while resolving url,
+          during tcp resolving, "lookup %s: i/o timeout", "lookup %s on %s: read udp"]
   causes: dns-failure
   next: Run `getent hosts` for the name on this host, or in this pod.
 - id: v2-default-endpoint
@@ -75,6 +76,7 @@
           cluster is unavailable or misconfigured, unable to create storage backend, "[-]etcd failed",
           "[-]etcd-readiness failed", "is unhealthy: failed to", "error: unhealthy cluster", "code = unavailable"]
   causes: ANY_CONNECTION
+  reason: it waited for etcd, and got no answer in time
   next: >-
     This hides the cause. Look for "rejected connection" in etcd's log at the same moment, or run
     raftmend.etcd.diagnose.
@@ -95,5 +97,5 @@
           "closed%stcp streaming connection", "stopped%sstream", "stopped http pipelining",
           "the recommended permission is", "should be -rwx------", "it isn't recommended to use default name",
           no data-dir provided, "data-dir was empty; using default", is deprecated, "deprecated %s flag is set",
-          "server has stopped%sgoattach", "received signal; shutting down", "signal, shutting down"]
+          "server has stopped%sgoattach", "proto: no coders for", "proto: no encoder for"]
   next: Nothing to do.

@@ -2,6 +2,7 @@
 - id: flag-shadows-variable
   match: [conflicting environment variable]
   causes: flag-env-conflict
+  blocks_start: until-changed
   next: Give the setting once, as a flag or as a variable. From 3.4, etcd and etcdctl refuse both together.
 - id: variable-unused
   verdict: harmless
@@ -20,19 +21,31 @@
   match: ["bind: cannot assign requested address"]
   causes: address-not-local
   next: Compare the listen URLs with `ip address`. The host's address may have changed.
+- id: file-in-use
+  verdict: harmless
+  match: [failed to lock file]
+  next: etcd keeps an old WAL file while it still needs it, and removes it later.
 - id: data-dir-locked
-  match: [db file is flocked, holds the file lock, file already locked]
+  match: [db file is flocked, holds the file lock, file already locked, waiting for it to exit before starting]
   causes: already-running slow-disk
   next: Look for a second etcd on this data directory, such as a unit beside a static pod.
 - id: already-bootstrapped
   match: [has already been bootstrapped, "tocommit(%s) is out of range"]
   causes: data-dir-lost
+  reason: it has lost data that the cluster knows it had
+  blocks_start: until-changed
   next: Check first that the data volume is mounted. If the data is gone, remove the member and add it again.
+- id: too-many-learners
+  match: [too many learner members]
+  causes: learner invalid-setting
+  reason: the cluster has more learners than its max-learners allows
+  next: Promote or remove the learner that `etcdctl member list` shows, or raise max-learners on every member.
 - id: member-list-mismatch
   match: [member count is unequal, error validating peerurls, unmatched member while checking peerurls,
           "but missing from --initial-", "couldn't find local name", has duplicate url, "must include %s given",
           "to match --initial-cluster", forgot to set --initial-, peer urls already exists]
   causes: member-list-mismatch
+  blocks_start: until-changed
   next: Make name, initial-advertise-peer-urls and initial-cluster agree with each other and with `etcdctl member list`.
 - id: invalid-setting
   match: [flag provided but not defined, is not a valid flag, flag needs an argument, error verifying flags,
@@ -45,31 +58,33 @@
           unexpected error setting up, error setting up initial cluster, are mutually exclusive,
           invalid auth options, unsupported compaction mode, "panic: unknown level"]
   causes: invalid-setting
+  reason: it refuses one of its settings
+  blocks_start: until-changed
   next: Correct the setting that the line names. Look for stray quotes, and for a flag that this release lacks.
-- id: disk-full
-  match: [no space left on device, read-only file system, disk quota exceeded]
-  causes: disk-full
-  next: Free space on the data directory's file system, or remount it. Delete nothing under member/.
+- id: data-dir-mode
+  match: [exist without desired file permission]
+  causes: data-dir-mode
+  blocks_start: until-changed
+  next: >-
+    Run `chmod 700` on the directory that the line names. etcd 3.3.23 and 3.4.10 began to demand it; later ones warn.
 - id: file-denied
   match: ["open %s: permission denied", "mkdir %s: permission denied", cannot access data directory,
-          cannot access member directory, cannot write to member directory, cannot write to wal directory]
+          cannot access member directory, cannot write to member directory, cannot write to wal directory,
+          "rename %s: permission denied", "stat %s: permission denied", "open %s: operation not permitted"]
   causes: file-unreadable
-  next: Let the service user reach the path, through every parent directory. Check its SELinux label too.
+  blocks_start: until-changed
+  next: >-
+    Let the service user reach the path, through every parent directory. It must own all that is in the data directory.
+    Check the SELinux label too.
 - id: file-missing
   match: ["listener failed%sno such file", "discovery failed%sno such file", "etcdmain: open %sno such file"]
   causes: file-missing
   next: Restore the file, or correct the setting. In a container the path must be inside a mount.
 - id: file-limit
-  match: [too many open files, "file descriptor limit%stoo low"]
+  match: [too many open files, "file descriptor limit%stoo low", of the file descriptor limit is used,
+          of file descriptors are used, "vfs: file-max limit"]
   causes: file-limit
   next: Raise LimitNOFILE, and look for a client that leaks connections.
-- id: data-damaged
-  match: [crc mismatch, "wal: file not found", "wal: snapshot not found", "wal: snapshot mismatch",
-          "wal: max entry size limit exceeded", conflicting metadata found, failed to recover v3 backend from snapshot,
-          recovering backend from snapshot error, failed to find database snapshot file, of the backend is missing,
-          does not match with snapshot, "freepages: failed to get all reachable pages", invalid page type]
-  causes: data-corrupt
-  next: Keep a copy of the data directory. While the others have quorum, remove this member and add it again.
 - id: listener-closed
   match: ["etcdmain: accept tcp %suse of closed network connection"]
   causes: crash cipher-mismatch
@@ -80,6 +95,6 @@
   next: Read the lines before, and the stack after. etcd 3.4 does this for a cipher list without AES_128_GCM_SHA256.
 - id: unit-failed
   match: ["main process exited, code=", failed with result, start request repeated too quickly,
-          start operation timed out]
+          "^failed to start %s.$", entered failed state, "control process exited, code="]
   causes: crash no-quorum
-  next: The reason is in the program's own lines before this one. A start times out while etcd waits for quorum.
+  next: The reason is in the program's own lines before this one.

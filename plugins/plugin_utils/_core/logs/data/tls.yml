@@ -95,6 +95,21 @@
   match: [pem data in certificate input, pem block in certificate input]
   causes: cert-file-malformed
   next: Look for a byte order mark, DER in place of PEM, an empty file, or swapped certificate and key settings.
+- id: crl-malformed
+  match: ["x509: malformed crl", "x509: unsupported crl version", "x509: malformed tbs crl"]
+  causes: crl-malformed
+  next: >-
+    This is about etcd's own CRL file. From 3.6 it must be DER and version 2, or every client with a certificate is
+    dropped. Convert a PEM file with `openssl crl -outform DER`.
+- id: certificate-refused-by-go
+  match: ["x509: negative serial number", "x509: %sincorrectly marked critical"]
+  causes: cert-file-malformed ca-file-malformed
+  next: >-
+    Newer releases cannot parse this certificate. Reissue it with a positive serial number and no such critical mark.
+- id: alpn-missing
+  match: [missing selected alpn property, "tls: no application protocol", client requested unsupported application]
+  causes: alpn-missing proxy wrong-port
+  next: Newer gRPC clients demand that the server selects h2. Let a balancer pass TCP through, or offer h2 by ALPN.
 - id: certificate-malformed
   match: ["x509: malformed", "asn1: structure error", "asn1: syntax error", "x509: trailing data"]
   causes: ca-file-malformed cert-file-malformed
@@ -135,7 +150,8 @@
 - id: openssl-client-refuses
   match: ["local error: tls: bad record mac"]
   causes: TIME TRUST san-missing
-  next: This is how etcd sees an OpenSSL client, such as curl or Python, refuse its certificate. Read the client's error.
+  next: >-
+    This is how etcd sees an OpenSSL client, such as curl or Python, refuse its certificate. Read the client's error.
 - id: alert-expired
   match: ["remote error: tls: expired certificate"]
   causes: TIME
