@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from ..findings import Finding
 from ..judging import effects
+from ..judging.deaths import with_causes
 from ..judging.members import start, whereabouts
-from ..judging.registry import check
+from ..judging.registry import check, review
 from ..kinds import Kind, Severity
 from ..model.cluster import Model
 from ..model.services import ApiServer, State
@@ -37,6 +38,11 @@ def apiservers(model: Model, _options: Options) -> Iterator[Finding]:
             whereabouts(apiserver),
             needs=frozenset() if stopped else frozenset(_needs(model, apiserver)),
         )
+
+
+@review("why kube-apiservers are down")
+def with_last_words(findings: Sequence[Finding], model: Model, _options: Options) -> list[Finding]:
+    return with_causes(findings, model.apiservers, APISERVER_DOWN)
 
 
 def _needs(model: Model, apiserver: ApiServer) -> Iterator[Hashable]:

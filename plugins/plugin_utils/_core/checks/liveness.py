@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from ..findings import Finding, advice
 from ..judging import effects
-from ..judging.members import incoming, leader_hears, outage, start, whereabouts
-from ..judging.registry import check
+from ..judging.deaths import start_unless_damaged, with_causes
+from ..judging.members import incoming, leader_hears, outage, whereabouts
+from ..judging.registry import check, review
 from ..kinds import Kind, Severity
 from ..model.cluster import Gap, Model
 from ..model.services import Member, State
@@ -17,8 +18,8 @@ _UNAVAILABLE = ("context deadline exceeded", "etcdserver: no leader", "etcdserve
 DOWN = Kind(
     "member.down",
     symptom="A member has crashed, or crashes again and again.",
-    cause="Nothing in its files explains it. The end of its log is shown.",
-    fix="It is started, if it still has its WAL and is still a member.",
+    cause="Nothing in its files explains it. The cause is taken from the log of its latest start.",
+    fix="It is started, if it still has its WAL, is still a member, and its log shows no fault that would repeat.",
     errors=("connect: connection refused",),
 )
 STOPPED = Kind(
@@ -52,6 +53,11 @@ def members(model: Model, _options: Options) -> Iterator[Finding | Gap]:
             yield _not_serving(member)
 
 
+@review("why members are down")
+def with_last_words(findings: Sequence[Finding], model: Model, _options: Options) -> list[Finding]:
+    return with_causes(findings, model.members, DOWN, STOPPED)
+
+
 def _not_running(member: Member) -> Finding:
     stopped = member.state is State.STOPPED
     return Finding(
@@ -59,7 +65,7 @@ def _not_running(member: Member) -> Finding:
         outage(member),
         (member.host.name,),
         f"{member} {'has been stopped' if stopped else 'has crashed'}.",
-        start(member),
+        start_unless_damaged(member),
         whereabouts(member),
         risk=member.cluster.risk,
         breaks=_lost_with(member),
