@@ -1,140 +1,170 @@
 """Take and verify a copy of the keyspace. It holds every Secret, so it stays here, for root alone."""
 
-import base64
 import glob
 import hashlib
-import http.client
-import json
 import os
 import shutil
-import struct
-from typing import BinaryIO, Iterator, Optional
+import time
+from typing import List, Optional
 
-from ..ask import Asker
-from ..connection import Connection, Failed
-from ..probe import gateway_prefix
+from .. import bolt
+from ..ask import Refused
 from . import atomic, journal
 from .context import Context
 from .outcome import Json, Stop
+from .snapshot_sources import Source, sources_for
 
 _MEBIBYTE = 1 << 20
 # What must stay free afterwards: etcd may share the disk, and makes its WAL in files of 64 MiB.
 _RESERVE = 192 * _MEBIBYTE
+# For all the members that are tried.
 _SECONDS = 600
-_BOLT_MAGIC = 0xED0CDAED
+# Enough for an election.
+_SETTLING_SECONDS = 10
+_COPY_ATTEMPTS = 3
+_HASH_BYTES = 32
+_COPY = ".copy"
 
 
 def take(context: Context, operation: Json) -> None:
+    """`required` takes only a sound voter's, or stops the run. `may_copy` lets this host's `database` file do."""
     directory = os.path.join(journal.HOME, "snapshots")
-    path = os.path.join(directory, "{}-{}.db".format(context.run, operation["name"]))
-    if os.path.exists(path):
-        # A resumed run must not replace the one from before its first change.
-        path = os.path.join(directory, "{}.resumed-{}.db".format(context.run, operation["name"]))
     unfinished = os.path.join(directory, ".unfinished")
-    asker = Asker(operation["access"], context.login, context.timeout)
-    serving = "version" in asker.state()
+    partial = os.path.join(unfinished, "snapshot.db")
     try:
-        _check_space(directory, operation["database"])
-        os.makedirs(unfinished, mode=0o700, exist_ok=True)
-        partial = os.path.join(unfinished, "snapshot.db")
-        by_api = serving and (_save(asker, partial) or _stream(asker, partial))
-        if not by_api and not _copy(operation["database"], partial):
-            context.notes.append("no snapshot could be had: neither etcdctl nor the gateway gives one")
-            return
-        if not is_sound(partial, hashed=by_api):
-            raise Stop("The snapshot does not verify.")
+        atomic.make_private_directory(directory)
+        shutil.rmtree(unfinished, ignore_errors=True)
+        os.mkdir(unfinished, 0o700)
+        source = _obtain(context, operation, partial)
+        ending = "-{}{}.db".format(operation["name"], "" if source else _COPY)
+        first = os.path.join(directory, context.run + ending)
+        # A resumed run must not replace the one from before its first change.
+        path = os.path.join(directory, context.run + ".resumed" + ending) if os.path.exists(first) else first
         os.chmod(partial, 0o600)
         os.rename(partial, path)
     except (Stop, OSError) as error:
+        why = str(error) if isinstance(error, Stop) else f"{error.filename or directory}: {error.strerror or error}."
         if operation["required"]:
-            raise Stop(f"{error} No restart goes without a snapshot, unless raftmend_snapshot=false.") from None
-        context.notes.append(f"no snapshot could be had: {error}")
+            way_on = "Mend that and run again, or go without a snapshot: -e raftmend_snapshot=false."
+            raise Stop(f"The run stops, since no snapshot could be had. {why} {way_on}") from None
+        context.notes.append(f"no snapshot could be had. {why}")
         return
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
     context.outputs["snapshot " + operation["name"]] = path
-    hint = "" if by_api else "; a copy of the database, to restore with --skip-hash-check"
-    context.notes.append(f"{path}, verified{hint}")
-    _prune(directory, path, context.keep_snapshots)
+    if source:
+        context.notes.append(f"{path}, from {source.name}, verified by its hash and its pages")
+    else:
+        context.notes.append(
+            f"{path}, a copy of the database file. Its pages are whole, but it has no hash and may lack the last "
+            "writes. `etcdutl snapshot restore` (etcdctl before etcd 3.5) takes it with --skip-hash-check"
+        )
+    _prune(_earlier(directory, operation["name"], copies=not source), [first, path], context.keep_snapshots)
 
 
-def _prune(directory: str, newest: str, keep: int) -> None:
-    earlier = sorted(set(glob.glob(os.path.join(directory, "*-" + newest.rpartition("-")[2]))) - {newest})
-    for path in earlier[: max(0, len(earlier) + 1 - keep)]:
-        os.unlink(path)
+def _obtain(context: Context, operation: Json, path: str) -> Optional[Source]:
+    """Leaves a verified file at the path, and returns who sent it: None for a copy of the database file."""
+    database = operation["database"]
+    _check_space(path, os.path.getsize(database) if os.path.isfile(database) else 0)
+    sources = _settled_sources(context, operation)
+    deadline = time.monotonic() + _SECONDS
+    own = sources[0]
+    # Only a member that cannot be asked leaves us with the plan's judgement of its file.
+    may_copy = operation["may_copy"] and not (own.status and own.flaw)
+    for source in sources:
+        source.flaw = source.flaw or _download(source, path, deadline - time.monotonic())
+        if not source.flaw:
+            return source
+    reasons = [f"{source.name} {source.flaw}" for source in sources]
+    if may_copy:
+        flaw = _copy(database, path)
+        if not flaw:
+            return None
+        reasons.append(f"{database} {flaw}")
+    text = "; ".join(reasons)
+    raise Stop(f"{text[0].upper()}{text[1:]}.")
 
 
-def _check_space(directory: str, database: str) -> None:
-    atomic.make_private_directory(directory)
-    needed = (os.path.getsize(database) if os.path.isfile(database) else 0) + _RESERVE
-    free = shutil.disk_usage(directory).free
+def _settled_sources(context: Context, operation: Json) -> List[Source]:
+    deadline = time.monotonic() + (0 if operation["may_copy"] else min(context.patience, _SETTLING_SECONDS))
+    while True:
+        sources = sources_for(context, operation)
+        if time.monotonic() >= deadline or not all(source.flaw for source in sources):
+            return sources
+        time.sleep(1)
+
+
+def _check_space(path: str, database_bytes: int) -> None:
+    directory = os.path.dirname(os.path.dirname(path))
+    needed, free = database_bytes + _RESERVE, shutil.disk_usage(directory).free
     if free < needed:
         raise Stop(f"{directory} has {free // _MEBIBYTE} MiB free, and a snapshot needs {needed // _MEBIBYTE}.")
 
 
-def _save(asker: Asker, path: str) -> bool:
-    # etcdctl verifies the member's certificate, and where that fails it tries again until its deadline.
-    return asker.etcdctl(["endpoint", "status"]).ok and asker.etcdctl(["snapshot", "save", path], timeout=_SECONDS).ok
-
-
-class _Download(Connection):
-    def lines(self, path: str) -> Iterator[bytes]:
-        self._live().sendall(f"POST {path} HTTP/1.1\r\nHost: etcd\r\nContent-Length: 2\r\n\r\n{{}}".encode())
-        response = http.client.HTTPResponse(self)  # type: ignore[arg-type]
-        response.begin()
-        return iter(response.readline, b"")
-
-
-def _stream(asker: Asker, path: str) -> bool:
-    download = _Download(str(asker.url), asker.credentials, _SECONDS)
+def _download(source: Source, path: str, seconds: float) -> Optional[str]:
+    """Returns what went wrong, if anything."""
     try:
-        with download, open(path, "wb") as stream:
-            for line in download.lines(gateway_prefix(asker.version) + "/maintenance/snapshot"):
-                stream.write(base64.b64decode(json.loads(line.decode())["result"].get("blob", "")))
+        with open(path, "wb") as stream:
+            _check_space(path, source.status.database_bytes if source.status else 0)
+            stream.writelines(source.maintenance.snapshot(seconds))
             stream.flush()
             os.fsync(stream.fileno())
-    except (Failed, http.client.HTTPException, ConnectionError, ValueError, KeyError):
-        return False
-    return True
+    except Refused as error:
+        return f"sent no snapshot ({error})"
+    flaw = flaw_in(path, hashed=True)
+    return flaw and f"sent a snapshot that {flaw}"
 
 
-def _copy(database: str, path: str) -> bool:
-    """The file itself, which is whole only if no transaction ended while it was read."""
+def _copy(database: str, path: str) -> Optional[str]:
+    """Returns what went wrong, if anything. The copy is whole only if no transaction ended while it was read."""
     if not os.path.isfile(database):
-        return False
-    with open(database, "rb") as source, open(path, "wb") as copy:
-        before = _newest_meta(source)
-        source.seek(0)
-        shutil.copyfileobj(source, copy)
-        copy.flush()
-        os.fsync(copy.fileno())
-        return before == _newest_meta(source)
+        return "does not exist"
+    for _attempt in range(_COPY_ATTEMPTS):
+        try:
+            with bolt.Database(database) as original, open(database, "rb") as source, open(path, "wb") as copy:
+                shutil.copyfileobj(source, copy, _MEBIBYTE)
+                if original.newest_meta() != original.meta:
+                    continue
+                copy.flush()
+                os.fsync(copy.fileno())
+        except bolt.Damaged as damage:
+            return f"is damaged: {damage}"
+        return flaw_in(path, hashed=False)
+    return "kept changing while it was copied"
 
 
-def _newest_meta(stream: BinaryIO) -> Optional[Json]:
-    """bbolt begins with two meta pages, each with an FNV-1a checksum."""
-    metas = []
-    for offset in (0, 4096, 16384, 65536):
-        page = os.pread(stream.fileno(), 64, offset + 16).ljust(64, b"\0")
-        magic, _unused, page_size, _unused, _unused, _unused, _unused, pages, transaction, stated = struct.unpack(
-            "=IIIIQQQQQQ", page
-        )
-        checksum = 0xCBF29CE484222325
-        for byte in page[:56]:
-            checksum = (checksum ^ byte) * 0x100000001B3 % (1 << 64)
-        if magic == _BOLT_MAGIC and checksum == stated:
-            metas.append({"transaction": transaction, "bytes": pages * page_size})
-    return max(metas, key=lambda meta: meta["transaction"], default=None)
+def flaw_in(path: str, hashed: bool) -> Optional[str]:
+    """None for a whole database, followed by its SHA-256 where etcd itself sent it."""
+    if hashed and not _matches_its_hash(path):
+        return "does not match its hash"
+    damage = bolt.find_damage(path, _HASH_BYTES if hashed else 0)
+    return f"is damaged: {damage}" if damage else None
 
 
-def is_sound(path: str, hashed: bool) -> bool:
-    """A whole database, followed by its SHA-256 where etcd itself sent it."""
-    size = os.path.getsize(path) - (32 if hashed else 0)
+def _has_hash(path: str) -> bool:
+    return os.path.getsize(path) % 512 == _HASH_BYTES
+
+
+def _matches_its_hash(path: str) -> bool:
+    size, checksum = os.path.getsize(path) - _HASH_BYTES, hashlib.sha256()
     with open(path, "rb") as stream:
-        meta = _newest_meta(stream)
-        if not meta or meta["bytes"] > size:
-            return False
-        checksum = hashlib.sha256()
-        while hashed and stream.tell() < size:
-            checksum.update(stream.read(min(_MEBIBYTE, size - stream.tell())))
-        return not hashed or stream.read() == checksum.digest()
+        for start in range(0, size, _MEBIBYTE):
+            checksum.update(stream.read(min(_MEBIBYTE, size - start)))
+        return _has_hash(path) and stream.read() == checksum.digest()
+
+
+def _earlier(directory: str, name: str, copies: bool) -> List[str]:
+    """The files of one kind, oldest first. They are told by their hash, since a copy may be named like a snapshot."""
+    paths = (path for mark in ("", _COPY) for path in glob.glob(os.path.join(directory, f"*-{name}{mark}.db")))
+    return sorted(path for path in paths if os.path.isfile(path) and _has_hash(path) != copies)
+
+
+def _prune(paths: List[str], ours: List[str], keep: int) -> None:
+    """The last of `ours` is the newest."""
+    revisions = {path: progress.revision for path in paths for progress in [bolt.progress_of(path)] if progress}
+    # A cluster that has lost its data gives sound snapshots too, with a lower revision.
+    furthest = max(reversed([*paths, ours[-1]]), key=lambda path: revisions.get(path, 0))
+    others = [path for path in paths if path not in ours]
+    for path in others[: max(0, len(paths) - keep)]:
+        if path != furthest:
+            os.unlink(path)

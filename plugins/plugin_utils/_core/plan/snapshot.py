@@ -4,25 +4,127 @@ from __future__ import annotations
 
 import posixpath
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
+from ..judging.members import answers, entry_at_its_url, is_learner
 from ..judging.starting import data_dir
-from ..model.cluster import Cluster
-from .types import Step, Task
+from ..model.cluster import Cluster, StoredMember
+from ..model.host import Json
+from ..model.services import Member
+from ..wording import listed
+from .types import Refused, Step, Task
+
+# etcdctl prints the number where the gateway prints the name.
+_CORRUPT = ("CORRUPT", "2")
 
 
-def snapshot_steps(cluster: Cluster, _tasks: Sequence[Task]) -> Iterator[Step]:
+def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:
     """The tasks are those that must not be carried out without it."""
-    places = [each for each in cluster.members if each.host.changeable and each.storage.has_wal]
-    if not places:
+    if not any(member.is_up and not member.is_stray for member in cluster.members):
+        yield from _without_quorum(cluster)
         return
-    member = max(places, key=lambda each: (each.is_up, each.status.revision or 0, not each.is_leader))
-    operation = {
+    sound = [member for member in cluster.members if not why_unsound(member)]
+    # The modules read one host. A learner's then keeps what a voter sends.
+    alone = [member for member in cluster.members if len(cluster.members) == 1 and is_learner(member)]
+    if keepers := [member for member in sound or alone if member.host.changeable]:
+        keeper = max(keepers, key=lambda each: (_serves(each), each.status.revision or 0, not each.is_leader))
+        unsound = {member.stored for member in cluster.members} - {member.stored for member in sound}
+        voters = [entry for entry in cluster.stored if not entry.is_learner and entry not in {*unsound, keeper.stored}]
+        # A member that no client can reach sends nothing, and the repair of that must still be possible.
+        operation = _operation(keeper, voters, required=True, may_copy=keeper in sound and not _serves(keeper))
+        yield Step(keeper.host.name, "take a snapshot, and verify it", (operation,))
+    elif endangering := [task for task in tasks if any(member.host is task.host for member in cluster.members)]:
+        raise Refused(_no_source(cluster, sound), endangering)
+
+
+def why_unsound(member: Member) -> str | None:
+    """Why its snapshot would not be that of the cluster. Its host asks again, and compares the members' hashes."""
+    if why := _why_foreign(member):
+        return why
+    if is_learner(member):
+        return "is a learner"
+    if not member.is_up:
+        return "is not up"
+    return "carries the CORRUPT alarm" if _is_corrupt(member) else None
+
+
+def _why_foreign(member: Member) -> str | None:
+    cluster, own_id = member.cluster, _member_id(member)
+    if _cluster_id(member) not in (_true_cluster_id(cluster), None):
+        return "belongs to another cluster"
+    if cluster.stored and (not member.stored or own_id not in (None, *(entry.id for entry in cluster.stored))):
+        return "is not in the member list"
+    at_its_url = entry_at_its_url(member)
+    has_twin = any(other is not member and _member_id(other) == own_id for other in cluster.members)
+    if own_id and (at_its_url.id != own_id if at_its_url else has_twin and bool(cluster.stored)):
+        return "has the data of another member"
+    return None
+
+
+def _member_id(member: Member) -> str | None:
+    return member.status.member_id or member.storage.member_id
+
+
+def _cluster_id(member: Member) -> str | None:
+    return member.status.cluster_id or member.storage.cluster_id
+
+
+def _true_cluster_id(cluster: Cluster) -> str | None:
+    """Where no member answers, most data directories have it."""
+    on_disk = Counter(filter(None, map(_cluster_id, sorted(cluster.members, key=_progress, reverse=True))))
+    return cluster.id or max(on_disk, key=on_disk.__getitem__, default=None)
+
+
+def _is_corrupt(member: Member) -> bool:
+    witnesses = (each for each in member.cluster.members if not each.is_stray)
+    alarms = (alarm for each in witnesses for alarm in answers(each).get("alarms") or () if isinstance(alarm, dict))
+    named = {str(alarm.get("memberID")) for alarm in alarms if str(alarm.get("alarm")) in _CORRUPT}
+    own_id = _member_id(member)
+    return own_id is not None and str(int(own_id, 16)) in named
+
+
+def _serves(member: Member) -> bool:
+    return "client" not in member.status.errors
+
+
+def _no_source(cluster: Cluster, sound: Sequence[Member]) -> str:
+    start = "A snapshot must come first, and"
+    without = "or go without one: -e raftmend_snapshot=false."
+    if sound:
+        hosts = " or ".join(dict.fromkeys(member.host.name for member in sound))
+        return f"{start} no member within --limit can give a sound one. Add {hosts} to --limit, {without}"
+    reasons = listed(f"{member.host.name} {why_unsound(member)}" for member in cluster.members)
+    return f"{start} no member can give a sound one: {reasons}. Mend that first, {without}"
+
+
+def _without_quorum(cluster: Cluster) -> Iterator[Step]:
+    """A cluster that is down is not kept down for want of a snapshot."""
+    places = [each for each in cluster.members if each.host.changeable and each.storage.has_wal]
+    if places := [member for member in places if not _why_foreign(member)]:
+        best = max(places, key=lambda each: (not _is_corrupt(each), _progress(each), not is_learner(each)))
+        operation = _operation(best, (), required=False, may_copy=True)
+        yield Step(best.host.name, "take a snapshot, and verify it", (operation,))
+
+
+def _progress(member: Member) -> tuple[int, int]:
+    """By its database file, which tells also while it is down."""
+    on_disk = member.host.inspected.get("storage", {}).get(member.key) or {}
+    return member.status.revision or on_disk.get("revision") or 0, on_disk.get("consistent_index") or 0
+
+
+def _operation(member: Member, voters: Sequence[StoredMember], required: bool, may_copy: bool) -> Json:
+    name = f"{zlib.crc32(member.key.encode('utf-8', 'surrogateescape')):08x}"
+    return {
         "do": "snapshot",
-        "name": f"{zlib.crc32(member.key.encode('utf-8', 'surrogateescape')):08x}",
+        # Under a name of its own it neither pushes out a sound voter's, nor stands in for one in a later round.
+        "name": name if required else f"{name}.no_quorum",
         "access": member.access,
         "database": posixpath.join(data_dir(member) or "", "member/snap/db"),
-        # A cluster that is down is not kept down for want of a snapshot.
-        "required": member.is_up,
+        "cluster_id": _true_cluster_id(member.cluster),
+        "member_id": _member_id(member),
+        "voters": [asdict(entry) for entry in voters],
+        "required": required,
+        "may_copy": may_copy,
     }
-    yield Step(member.host.name, "take a snapshot, and verify it", (operation,))

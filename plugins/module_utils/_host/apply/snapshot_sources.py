@@ -1,0 +1,112 @@
+"""Ask again, just before a snapshot, which members are sound voters."""
+
+import functools
+import re
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ..ask import Refused
+from ..maintenance import Hash, Maintenance, Status
+from ..parallel import gather
+from .context import Context
+from .outcome import Json
+
+# A member reads all its keys for a hash.
+_HASH_SECONDS = 60
+_NOBODY = "0"
+
+
+class Source:
+    """A member that may give the snapshot."""
+
+    def __init__(self, context: Context, name: str, member_id: Optional[str], access: Json) -> None:
+        self.name, self.member_id = name, member_id
+        self.maintenance = Maintenance(access, context.login, context.timeout)
+        self.status: Optional[Status] = None
+        # Why it must not, as the rest of a sentence that begins with its name.
+        self.flaw: Optional[str] = "does not answer"
+
+
+class _Answers(NamedTuple):
+    status: Optional[Status]
+    flaw: Optional[str]
+    corrupt: Sequence[str] = ()
+
+
+def sources_for(context: Context, operation: Json) -> List[Source]:
+    """This host's member, and then the other voters, each judged."""
+    access = operation["access"]
+    sources = [Source(context, "the member here", operation["member_id"], access)]
+    for voter in operation["voters"]:
+        # A loopback URL would be answered by our own member.
+        urls = [url for url in voter["client_urls"] if not re.search(r"//(127\.|localhost|\[::1?\]|0\.0)", url)]
+        name = "member {}".format(voter["name"] or voter["id"])
+        sources.append(Source(context, name, voter["id"], dict(access, client_urls=urls)))
+    jobs = {source: functools.partial(_ask, source, operation) for source in sources}
+    corrupt: Set[str] = set()
+    for source, answers in gather(jobs, 10 * context.timeout).items():
+        if answers:
+            source.status, source.flaw = answers.status, answers.flaw
+            corrupt.update(answers.corrupt)
+    for source in sources:
+        if source.member_id in corrupt or (source.status and source.status.member_id in corrupt):
+            source.flaw = "carries the CORRUPT alarm"
+    _compare([source for source in sources if not source.flaw], somebody_is_corrupt=_NOBODY in corrupt)
+    return sources
+
+
+def _ask(source: Source, operation: Json) -> _Answers:
+    status = None
+    try:
+        status = source.maintenance.status()
+        if operation["cluster_id"] not in (status.cluster_id, None):
+            return _Answers(status, "belongs to another cluster")
+        if source.member_id not in (status.member_id, None):
+            return _Answers(status, f"answers as member {status.member_id}")
+        if not operation["required"]:
+            return _Answers(status, None)
+        if status.is_learner or not status.has_leader:
+            return _Answers(status, "is a learner" if status.is_learner else "has no leader")
+        # One that was removed, or is cut off, may still name a leader, but gets nothing through raft.
+        return _Answers(status, None, source.maintenance.corrupt_members())
+    except Refused as error:
+        return _Answers(status, f"does not answer ({error})")
+
+
+def _compare(sources: Sequence[Source], somebody_is_corrupt: bool) -> None:
+    """A snapshot's own hash covers only the transfer, so it is as good from a member whose data is wrong."""
+    hashes = _hashes(sources) if len(sources) > 1 else {}
+    for source in sources:
+        own = hashes.get(source)
+        values = [value for basis, value in hashes.values() if own and basis == own[0]]
+        agreeing = values.count(own[1]) if own else 0
+        if agreeing < len(values) and 2 * agreeing <= len(values):
+            source.flaw = "holds other data than the rest, by `etcdctl endpoint hashkv`"
+        elif somebody_is_corrupt and agreeing < 2:
+            source.flaw = "may be the one that raised the CORRUPT alarm"
+
+
+def _hashes(sources: Sequence[Source]) -> Dict[Source, Tuple[object, int]]:
+    """Each with what another must share to be compared with it. Releases differ in what they hash."""
+    versions = {source: source.status.version for source in sources if source.status}
+    lowest = min(source.status.revision for source in sources if source.status)
+    best: Dict[Source, Hash] = {}
+    # A compaction may come between two answers, and may take the very revision that was asked for.
+    for revision in (lowest, lowest, 0):
+        jobs = {source: functools.partial(_hash_of, source, revision) for source in sources}
+        answers = {source: answer for source, answer in gather(jobs, _HASH_SECONDS).items() if answer}
+        best = max(best, answers, key=_most_of_one_span)
+        if _most_of_one_span(best) == len(sources):
+            break
+    return {source: ((versions[source], answer.span), answer.value) for source, answer in best.items()}
+
+
+def _most_of_one_span(hashes: Dict[Source, Hash]) -> int:
+    spans = [each.span for each in hashes.values()]
+    return max(map(spans.count, spans), default=0)
+
+
+def _hash_of(source: Source, revision: int) -> Optional[Hash]:
+    try:
+        return source.maintenance.hash_at(revision, _HASH_SECONDS)
+    except Refused:
+        return None
