@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.base import HostError, Json
 from ..plugin_utils._ansible.visiting import Visitor
+from ..plugin_utils._core.model.machines import one_entry_per_machine
 
 
 class ActionModule(Visitor):
@@ -35,9 +36,11 @@ class ActionModule(Visitor):
     def _inspect(self, entry: Json, roles: dict[str, list[str]]) -> Json:
         """Only a host that may have a member needs to know of the others."""
         has_service = any(entry["found"][key] for key in ("units", "manifests", "processes"))
-        is_worker = roles[self.host] == ["client"]
-        others = [host for host in roles if roles[host] != ["client"]] if has_service and not is_worker else []
+        others = [host for host in roles if roles[host] != ["client"]] if has_service else []
         evidence = self.workspace.evidence([*others, self.host])
+        if roles[self.host] == ["client"] and self.host in one_entry_per_machine(evidence["hosts"]):
+            # A worker, and not a member under another name.
+            evidence = self.workspace.evidence([self.host])
         for other in evidence["hosts"].values():
             # Whoever happened to finish first must not change what this host is asked.
             other.pop("inspected", None)

@@ -8,6 +8,10 @@ from .files import peek
 
 
 def machine_identity() -> Optional[str]:
-    """Cloned disks share /etc/machine-id, and containers may share the boot id, but not their network as well."""
+    """Cloned disks share /etc/machine-id. Containers share the boot id, and maybe the network, but not the root."""
     boot = peek("/proc/sys/kernel/random/boot_id")
-    return hashlib.sha256((boot + os.readlink("/proc/self/ns/net")).encode()).hexdigest()[:16] if boot else None
+    if not boot:
+        return None
+    root = os.stat("/")
+    marks = (boot, os.readlink("/proc/self/ns/net"), root.st_dev, root.st_ino)
+    return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]

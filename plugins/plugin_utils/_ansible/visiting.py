@@ -18,6 +18,9 @@ class Visitor(Action):
         """A host's place in the evidence, before anything is known of it."""
         limited = self.variables.get("ansible_limit") and self.host not in self.variables["ansible_play_hosts_all"]
         intent = inventory_intent(self.variables["hostvars"][self.host])
+        # Two names with one address and two ports may be two machines.
+        if port := self._connection.get_option("port") if self._connection.has_option("port") else None:
+            intent["ansible_port"] = str(port)
         return {"roles": list(roles), "changeable": not limited, "variables": intent}
 
     def find(self) -> Json:
@@ -27,9 +30,10 @@ class Visitor(Action):
 
     def inspect(self, evidence: Evidence, extra_files: Sequence[str] = ()) -> Json:
         model = build_model(evidence)
-        if self.host not in model.hosts:
+        if not (host := model.host_named(self.host)):
             return {}
-        request = inspection_request(model, model.hosts[self.host], self.options)
+        self.workspace.save(f"reached as {host.name}", host.reached_as)
+        request = inspection_request(model, host, self.options)
         request["pki_files"] = {**{path: [] for path in extra_files}, **request["pki_files"]}
         # A host with nothing of etcd's on it is not worth a second module run.
         has_work = request["members"] or request["links"] or request["pki_files"]

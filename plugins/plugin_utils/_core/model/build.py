@@ -13,6 +13,7 @@ from .cluster import Gap, Model
 from .credentials import find_authorities, find_clients
 from .grouping import attach_apiserver, attach_client, count_voters, group_members
 from .host import Json
+from .machines import one_entry_per_machine
 from .read_host import read_host
 from .read_links import read_links
 from .running import settle
@@ -24,7 +25,7 @@ def build_model(evidence: Evidence, target: Version | None = None) -> Model:
     """`target` is a later etcd release to judge the configuration for as well."""
     model = Model(evidence["collected_at"])
     services: list[Service] = []
-    for name, entry in evidence["hosts"].items():
+    for name, entry in one_entry_per_machine(evidence["hosts"]).items():
         with _sparing_the_rest(model, "the whole host", name):
             services += _add_host(model, name, entry, target)
 
@@ -59,6 +60,7 @@ def _sparing_the_rest(model: Model, what: str, host: str) -> Iterator[None]:
 def _add_host(model: Model, name: str, entry: Json, target: Version | None) -> list[Service]:
     must_be_checked = "etcd" in entry["roles"]
     model.inventory[name] = entry.get("variables", {})
+    model.aliases |= dict.fromkeys(entry.get("other_names", ()), name)
     model.etcd_hosts += [name] if must_be_checked else []
     if entry.get("error"):
         model.gaps.append(Gap("the whole host", (name,), entry["error"], fails=must_be_checked))

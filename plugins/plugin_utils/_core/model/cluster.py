@@ -112,6 +112,8 @@ class Model:
     hosts: dict[str, Host] = field(default_factory=dict)
     # The inventory's variables for every host in scope, also for those that could not be read.
     inventory: dict[str, Json] = field(default_factory=dict)
+    # The other names that the inventory has for a machine, each with the one that it goes by here.
+    aliases: dict[str, str] = field(default_factory=dict)
     # The etcd group, in the inventory's order.
     etcd_hosts: list[str] = field(default_factory=list)
     clusters: list[Cluster] = field(default_factory=list)
@@ -131,6 +133,13 @@ class Model:
     @property
     def services(self) -> list[Service]:
         return [*self.members, *self.apiservers]
+
+    def host_named(self, name: str) -> Host | None:
+        """By any of its names. None for one that was not read."""
+        return self.hosts.get(self.aliases.get(name, name))
+
+    def names_of(self, host: str) -> list[str]:
+        return [host, *(alias for alias, name in self.aliases.items() if name == host)]
 
     def can_sign(self, issuer: Certificate) -> bool:
         return self.has_given_key or any(each.certificate.key_id == issuer.key_id for each in self.authorities)

@@ -72,7 +72,7 @@ class Process:
 
 @dataclass(eq=False)
 class Host:
-    # As the inventory names it.
+    # As the inventory names it; of several names, that in the etcd group.
     name: str
     hostname: str
     # The host's own clock, at the time of collection.
@@ -92,6 +92,13 @@ class Host:
     # The host's evidence, for facts that only one check needs.
     found: Json = field(default_factory=dict, repr=False)
     inspected: Json = field(default_factory=dict, repr=False)
+    other_names: tuple[str, ...] = ()
+    # The name to which Ansible delegates its steps: one that works as root, and is within --limit.
+    reached_as: str = ""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, *self.other_names)
 
     @property
     def texts(self) -> dict[str, str]:

@@ -29,6 +29,8 @@ def read_host(name: str, entry: Json) -> Host:
         visit=entry.get("visit", {}),
         found=found,
         inspected=inspected,
+        other_names=tuple(entry.get("other_names", ())),
+        reached_as=entry.get("reached_as", name),
     )
 
 

@@ -31,7 +31,7 @@ class Waiver:
             return True
         if host is None:
             return False
-        return any(fnmatchcase(host, pattern) for pattern in self.hosts) or any(
+        return any(fnmatchcase(name, pattern) for name in model.names_of(host) for pattern in self.hosts) or any(
             address in network for network in self.networks for address in _addresses(host, model)
         )
 
@@ -67,7 +67,7 @@ def _waive(finding: Finding, waivers: list[Waiver], model: Model) -> Finding:
 
 def _addresses(host: str, model: Model) -> Iterator[IPv4Address | IPv6Address]:
     own = model.hosts[host].addresses if host in model.hosts else ()
-    for text in (host, *own, *model.inventory.get(host, {}).values()):
+    for text in (*model.names_of(host), *own, *model.inventory.get(host, {}).values()):
         with suppress(ValueError):
             if not (address := ip_address(str(text))).is_loopback:
                 yield address

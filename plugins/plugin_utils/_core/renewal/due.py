@@ -60,6 +60,7 @@ def survey(model: Model, options: Options) -> Survey:
 
 
 def unread_hosts(model: Model) -> list[str]:
+    """Each machine once. One that was read under another of its names is not among them."""
     return [name for name in model.inventory if name not in model.hosts]
 
 
