@@ -13,7 +13,6 @@ def carry_out(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "HOME", str(tmp_path / "state"))
     monkeypatch.setattr(lock, "HOME", str(tmp_path / "run"))
     monkeypatch.setattr(step, "_is_root", lambda: True)
-    monkeypatch.setattr(step.signal, "signal", lambda *_: None)
 
     def run(*operations, token="ours", **fields):
         request = {"run": RUN, "command": "repair", "holder": {"token": token}, "lease": None, "release": False}

@@ -1,34 +1,52 @@
 """Carry out the operations of one step, in order, under the locks."""
 
 import os
-import signal
 
-from . import lock
+from ..machine import machine_identity
+from . import detached, lock
 from .context import Context
 from .operations import CHANGING, READ_ONLY
 from .outcome import Json, Stop
 
 
+def handle(request: Json) -> Json:
+    """A step that has begun to change something goes on to its end, undo included, whatever becomes of this process.
+
+    After `wait_seconds` the answer says that it is still `working`, and the controller asks again with `is_started`.
+    """
+    if not request["operations"] or _only_reads(request) or not _is_root():
+        return carry_out(request)
+    if not request.get("is_started"):
+        detached.start(request["step"], lambda: carry_out(request))
+    return detached.answer_of(request["step"], request["wait_seconds"])
+
+
 def carry_out(request: Json) -> Json:
-    """`lease` is "take", "keep", or None on a host that runs no service. `release` gives it back at the end.
+    """`lease` is "take", "keep", or None on a host that runs no service. With `release` the run leaves this host.
 
     The answer has `held_by` where another run is in the way, and `stopped` where this one must not go on.
     """
-    # A step that has begun goes on to its end, undo included, even if the connection is lost.
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     context = Context(request)
     answer: Json = {}
     try:
-        if request["operations"] and all(operation["do"] in READ_ONLY for operation in request["operations"]):
+        if _only_reads(request):
             for operation in request["operations"]:
                 READ_ONLY[operation["do"]](context, operation)
+        elif not _is_root():
+            raise Stop("Changes need root. Run with --become.")
+        elif request["release"]:
+            _release(context, request)
         else:
             answer = _under_locks(context, request)
     except Stop as error:
-        answer["stopped"] = str(error)
+        answer = {"stopped": str(error), "busy": isinstance(error, lock.Busy)}
     except OSError as error:
         answer["stopped"] = "{}: {}.".format(error.filename or "A system call failed", error.strerror or error)
     return dict(answer, changed=context.changed, undone=context.undone, notes=context.notes, outputs=context.outputs)
+
+
+def _only_reads(request: Json) -> bool:
+    return bool(request["operations"]) and all(operation["do"] in READ_ONLY for operation in request["operations"])
 
 
 def _is_root() -> bool:
@@ -36,28 +54,43 @@ def _is_root() -> bool:
 
 
 def _under_locks(context: Context, request: Json) -> Json:
-    if not _is_root():
-        raise Stop("Changes need root. Run with --become.")
-    if request["lease"] == "keep" and not lock.holds(context.holder):
-        raise Stop("This run no longer holds the lock: another has taken it over, or the host has rebooted.")
+    owner = request["holder"]
+    _check_lease(request)
     if request["lease"]:
-        other = lock.claim(context.holder, request["lease_seconds"], request.get("dead"))
-        if other:
-            return {"held_by": other}
-    try:
-        with lock.busy(3 * context.patience if request["lease"] == "take" or request["operations"] else 0):
-            if request["operations"]:
-                context.begin()
+        other = lock.claim(owner, request.get("host", ""), request["lease_seconds"], request.get("dead"))
+    else:
+        other = lock.in_the_way(owner, request.get("dead"))
+    if other:
+        return {"held_by": other}
+    if request["operations"]:
+        _operate(context, request)
+    elif request["lease"] == "take":
+        # Nothing that the run reads here can be relied on until a dead run's last step has ended.
+        with lock.busy(request.get("wait_seconds", 0)), lock.staging_for(owner):
+            return {"machine": machine_identity()}
+    return {}
+
+
+def _operate(context: Context, request: Json) -> None:
+    with lock.busy(3 * context.patience):
+        # The lease may have gone to another run while this step waited.
+        _check_lease(request)
+        with lock.staging_for(request["holder"]):
+            context.begin()
             for operation in request["operations"]:
                 CHANGING[operation["do"]](context, operation)
-            if request.get("finished"):
+
+
+def _check_lease(request: Json) -> None:
+    if request["lease"] == "keep" and not lock.holds(request["holder"]):
+        raise Stop("This run no longer holds the lock: another has taken it over, or the host has rebooted.")
+
+
+def _release(context: Context, request: Json) -> None:
+    try:
+        # A run that has taken the lease over may be going on under the same id.
+        if request.get("finished") and not lock.in_the_way(request["holder"]):
+            with lock.busy(5):
                 context.finish()
-    except Stop:
-        # Nobody would give back a lease that the controller does not know it has.
-        if request["lease"] == "take":
-            lock.release(context.holder)
-        raise
     finally:
-        if request["release"]:
-            lock.release(context.holder)
-    return {}
+        lock.release(request["holder"], request.get("host", ""))
