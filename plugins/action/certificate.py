@@ -5,7 +5,9 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.apply.single import Changer
 from ..plugin_utils._ansible.base import Json
+from ..plugin_utils._core.model.cluster import Model
 from ..plugin_utils._core.plan.one_thing import CertificateWish, certificate_change
+from ..plugin_utils._core.plan.types import Request
 
 
 class ActionModule(Changer):
@@ -24,6 +26,11 @@ class ActionModule(Changer):
 
     def act(self) -> Json:
         wish = CertificateWish(**self.arguments)
-        model = self.model(wish.files)
-        requests = certificate_change(model, wish)
-        return {**self.change(model, requests), "reasons": [request.summary for request in requests]}
+        reasons: list[str] = []
+
+        def requests_for(model: Model) -> list[Request]:
+            requests = certificate_change(model, wish)
+            reasons[:] = [request.summary for request in requests]
+            return requests
+
+        return {**self.change(requests_for, wish.files), "reasons": reasons}

@@ -5,7 +5,9 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.apply.single import Changer
 from ..plugin_utils._ansible.base import Json
+from ..plugin_utils._core.model.cluster import Model
 from ..plugin_utils._core.plan.login_shell import SETTINGS, shell_change
+from ..plugin_utils._core.plan.types import Request
 from ..plugin_utils._core.shell.profile import PROFILE
 
 
@@ -16,9 +18,13 @@ class ActionModule(Changer):
     }
 
     def act(self) -> Json:
-        model = self.model()
         given = {name: self.arguments[name] for name in SETTINGS if self.arguments[name]}
-        requests, notes = shell_change(model, given, remove=self.arguments["state"] == "absent")
-        result = self.change(model, requests)
+        notes: list[str] = []
+
+        def requests_for(model: Model) -> list[Request]:
+            requests, notes[:] = shell_change(model, given, remove=self.arguments["state"] == "absent")
+            return requests
+
+        result = self.change(requests_for)
         kept: Json = {name: result[name] for name in ("changed", "diff", "run") if name in result}
         return {**kept, "path": PROFILE, "notes": notes}

@@ -26,9 +26,8 @@ class ActionModule(Changer):
         given = self.arguments
         if (given["value"] is None) != (given["state"] == "absent"):
             raise RaftmendError("Give either a value, or state=absent.")
+        wish = [given[name] for name in ("program", "service", "name", "value", "restart")]
         with self.in_turn() if given["restart"] else nullcontext():
-            model = self.model()
-            requests = setting_change(
-                model, given["program"], given["service"], given["name"], given["value"], given["restart"]
+            return self.change(
+                lambda model: setting_change(model, *wish), restart=given["restart"], downtime=given["allow_downtime"]
             )
-            return self.change(model, requests, given["restart"], given["allow_downtime"])

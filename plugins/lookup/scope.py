@@ -14,7 +14,9 @@ description:
   - Where there is none it gives C(localhost), so that a play still runs and can say so.
 options:
   _terms:
-    description: With V(absent), only those that the current play lacks, as under C(--limit).
+    description:
+      - With V(absent), only those that the current play lacks, as under C(--limit).
+      - V(to_release) is for the role C(raftmend.etcd.apply), and not a stable interface.
     type: list
     elements: str
 """
@@ -40,6 +42,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible.variables import options_from
+from ..plugin_utils._ansible.workspace import HOSTS_TO_RELEASE, Workspace
 from ..plugin_utils._core.errors import RaftmendError
 from ..plugin_utils._core.scope import roles_by_host
 
@@ -53,6 +56,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         except RaftmendError as error:
             raise AnsibleError(str(error)) from None
         hosts = list(roles_by_host(variables["groups"], options))
+        if "to_release" in terms:
+            hosts = Workspace().load(HOSTS_TO_RELEASE) or []
         if "absent" in terms:
             present = set(variables["ansible_play_batch"])
             return [host for host in hosts if host not in present]

@@ -44,6 +44,9 @@ options:
     description:
       - Restart the process if the others form a quorum without it, and undo the change if it does not come back.
       - Hosts then take turns, and none follows one that failed. A leader hands over first.
+      - Before a restart it locks every etcd and control-plane host of the inventory, also outside C(--limit), so that
+        no other playbook restarts anything meanwhile. If this host is in neither group, it locks the play's hosts.
+        A working member restarts only if as many hosts could be locked as a quorum has members.
       - A static pod needs V(true), since kubelet restarts it as soon as its manifest changes.
     type: bool
     default: false

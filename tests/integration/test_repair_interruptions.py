@@ -2,6 +2,7 @@
 
 import re
 
+from tests.integration.extending import collection_with
 from tests.integration.repairing import (
     ENV,
     ROLL,
@@ -20,32 +21,31 @@ from tests.lab import Spec, wait_until
 THREE = Spec("kubespray", apiservers=0)
 OURS = (ENV, "/etc/ssl/etcd", "/etc/systemd/system")
 NEW = "ETCD_SNAPSHOT_COUNT=4321"
-# Feeds the engine with remedies of its own, as any other playbook may.
+# One more operation, with remedies of its own.
 MOVE_PEER_PORT = """
-from ansible_collections.raftmend.etcd.plugins.plugin_utils._ansible.apply.stepping import Planner
-from ansible_collections.raftmend.etcd.plugins.plugin_utils._core import diagnose, remedies
-from ansible_collections.raftmend.etcd.plugins.plugin_utils._core.plan import choose, planner, types
+from .. import remedies
+from ..plan import choose, planner, types
+from .types import Operation, Round
 
 
-class ActionModule(Planner):
-    def act(self):
-        diagnosis = diagnose.diagnose(self.workspace.evidence(), self.options)
-        member, url = diagnosis.model.members[1], "https://203.0.113.12:2390"
-        requests = [
-            *choose.setting_requests([member], {"listen-peer-urls": url, "initial-advertise-peer-urls": url}),
-            types.Request("move", "The port moves.", (remedies.SetPeerUrls(member, (url,)),)),
-        ]
-        plan = planner.make_plan(diagnosis.model, requests, self.options)
-        return self.offer(self.run_for("move", diagnosis), plan, diagnosis)
+def _move(situation, _run):
+    model = situation.diagnosis.model
+    member, url = model.members[1], "https://203.0.113.12:2390"
+    requests = [
+        *choose.setting_requests([member], {"listen-peer-urls": url, "initial-advertise-peer-urls": url}),
+        types.Request("move", "The port moves.", (remedies.SetPeerUrls(member, (url,)),)),
+    ]
+    return Round(plan=planner.make_plan(model, requests, situation.options))
+
+
+OPERATIONS["move"] = Operation("move", _move)
 """
 MOVE_PLAYBOOK = """
 - hosts: etcd
   gather_facts: false
   tasks:
-    - import_role: {name: raftmend.etcd.collect}
-    - {move: {}, register: moving, run_once: true}
-    - import_role: {name: raftmend.etcd.apply}
-      vars: {apply_plan: "{{ moving }}"}
+    - import_role: {name: raftmend.etcd.apply, rolespec_validate: false}
+      vars: {apply_operation: move}
 """
 
 
@@ -128,12 +128,12 @@ def test_a_run_cut_off_at_each_step_is_finished_by_the_next_and_rolls_back_whole
 
 def test_rollback_restores_a_peer_url_and_spares_a_later_edit(lab, tmp_path):
     cluster = lab(THREE)
-    (tmp_path / "action_plugins").mkdir()
-    (tmp_path / "action_plugins/move.py").write_text(MOVE_PEER_PORT)
+    extended = collection_with(tmp_path, "plugin_utils/_core/operations/known.py", MOVE_PEER_PORT)
     (tmp_path / "move.yml").write_text(MOVE_PLAYBOOK)
     original = files(cluster, *OURS), cluster.etcdctl("node1", "member", "list").stdout
     with no_write_lost(cluster):
-        succeeds(cluster, tmp_path / "move.yml")
+        run = cluster.playbook(tmp_path / "move.yml", collections=extended)
+        assert run.rc == 0, run.output
         assert "203.0.113.12:2390" in cluster.etcdctl("node2", "member", "list").stdout
 
         moved = cluster["node2"].read(ENV)
@@ -162,7 +162,7 @@ def test_a_full_disk_changes_nothing_and_a_second_run_is_refused(lab):
         # The first run is kept waiting in its last lock, so that it is still alive when the second comes.
         cluster["node3"].run("systemd-run --unit hold flock /run/raftmend/busy sleep infinity")
         first = cluster.start_playbook("repair", *only, vars=ROLL)
-        wait_for_output(first, "[node2] => (item=lock)")
+        wait_for_output(first, "TASK [raftmend.etcd.apply : Plan the next round]")
         second = fails(cluster, "repair", "--limit", "node3", **ROLL)
         assert "Another run holds the lock on node1: repair by root" in second.output and not changed(second)
         cluster["node3"].run("systemctl stop hold")

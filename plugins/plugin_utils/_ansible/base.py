@@ -53,7 +53,6 @@ class Action(ActionBase):
         result = super().run(tmp, task_vars)
         self.variables: Json = task_vars or {}
         self.arguments: Json = plain(self.validate_argument_spec(self.argument_spec or {})[1])
-        self._facts: Json = {}
         try:
             result = {**result, "changed": False, **plain(self.act())}
         except RaftmendError as error:
@@ -64,6 +63,10 @@ class Action(ActionBase):
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         # Ansible keeps the interpreter that it discovered as a fact, and would otherwise look again for each task.
         return {**result, "ansible_facts": self._facts} if self._facts else result
+
+    @cached_property
+    def _facts(self) -> Json:
+        return {}
 
     @cached_property
     def options(self) -> Options:
@@ -78,8 +81,20 @@ class Action(ActionBase):
         """The host that modules run on."""
         return str(self._task.delegate_to or self.variables["inventory_hostname"])
 
+    @property
+    def host_variables(self) -> Json:
+        variables: Json = self.variables.get("ansible_delegated_vars", {}).get(self.host, self.variables)
+        return variables
+
+    def skip_next_call(self, why: str) -> None:
+        """The host has just proved unreachable, and the next task should not wait for it all over again."""
+        self.workspace.save(f"unreachable {self.host}", why)
+
     def call(self, module: str, request: Json) -> Json:
         """Run one of the collection's host modules, by its short name."""
+        if why := self.workspace.load(f"unreachable {self.host}"):
+            self.workspace.save(f"unreachable {self.host}", None)
+            raise HostError(self.host, why, unreachable=True)
         self._look_for_flatcars_python()
         try:
             result = self._execute_module(
@@ -99,7 +114,7 @@ class Action(ActionBase):
 
     def _look_for_flatcars_python(self) -> None:
         """kubespray installs it where Ansible does not look, and tells Ansible so only in its own runs."""
-        variables = self.variables.get("ansible_delegated_vars", {}).get(self.host, self.variables)
+        variables = self.host_variables
         usual = constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK", variables=variables)
         variables["ansible_interpreter_python_fallback"] = list(dict.fromkeys([*usual, "/opt/bin/python"]))
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from typing import Any
 from ansible import constants
 
 from .._core.evidence import Evidence, new_evidence
+
+HOSTS_TO_RELEASE = "hosts to release"
 
 
 class Workspace:
@@ -33,6 +37,13 @@ class Workspace:
         """None if nothing was saved under this name."""
         path = self._path(name)
         return json.loads(path.read_text()) if path.exists() else None
+
+    @contextmanager
+    def exclusively(self, name: str) -> Iterator[None]:
+        """One worker at a time."""
+        with self._path(name).with_suffix(".lock").open("w") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX)
+            yield
 
     def _path(self, name: str) -> Path:
         return self.directory / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.json"

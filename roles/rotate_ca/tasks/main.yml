@@ -1,19 +1,12 @@
 ---
-- name: Rotate
+# On the import itself the variable would hold for the whole play.
+- name: Rotate, and read the workers from the start
   vars:
     raftmend_workers: true  # noqa: var-naming[no-role-prefix]
-    apply_plan: "{{ rotate_ca_plan }}"  # noqa: var-naming[no-role-prefix]
   block:
-    - name: Collect evidence
-      ansible.builtin.import_role:
-        name: raftmend.etcd.collect
-        rolespec_validate: false
-
-    - name: Go through the phases
-      ansible.builtin.include_tasks: round.yml
-
-    - name: Finish the run
+    - name: Rotate
       ansible.builtin.import_role:
         name: raftmend.etcd.apply
-        tasks_from: finish
         rolespec_validate: false
+      vars:
+        apply_operation: rotate_ca

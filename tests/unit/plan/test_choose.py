@@ -10,7 +10,6 @@ from plugins.plugin_utils._core.options import Options
 from plugins.plugin_utils._core.plan.choose import is_chosen
 from plugins.plugin_utils._core.plan.effects import PENDING
 from plugins.plugin_utils._core.plan.history import run_id, run_to_resume
-from plugins.plugin_utils._core.plan.run import Run
 from plugins.plugin_utils._core.policy.validate import check_ids
 from tests.unit.plan.world import World
 
@@ -50,19 +49,6 @@ def test_only_a_recent_unfinished_run_of_the_same_kind_is_resumed(summary, hours
     world, earlier = World(), run_id(NOW - timedelta(hours=hours))
     world.hosts["node2"]["found"]["journal"] = {earlier: {"command": "repair", "changes": 1, **summary}}
     assert run_to_resume(world.model(), "repair", NOW, Options()) == (earlier if resumed else None)
-
-
-def test_later_rounds_keep_the_locks_and_the_snapshot_and_none_follows_a_stop():
-    world, run = World(), Run(run_id(NOW), "rotate_ca", {})
-    run.add(world.roll(), world.model())
-    assert [run.label(index) for index in range(len(run.steps))] == ["lock"] * 3 + ["1/4", "2/4", "3/4", "4/4"]
-    for step in run.steps:
-        saved = {f"snapshot {each['name']}": "/saved.db" for each in step.operations if each["do"] == "snapshot"}
-        run.record(step, {"changed": False, "undone": False, "outputs": saved})
-    run.add(world.roll(), world.model())
-    assert [step.operations[0]["do"] for step in run.steps] == ["restart"] * 3
-    run.add(world.roll(), world.model())
-    assert run.steps == [] and "could not carry out the step" in run.stopped
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import fcntl
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -11,19 +10,52 @@ from datetime import datetime, timezone
 from ..._core.errors import RaftmendError
 from ..._core.model.build import build_model
 from ..._core.model.cluster import Model
+from ..._core.operations.single_host import plan_under_locks, restarts
+from ..._core.operations.stepper import Stepper
 from ..._core.plan.history import MODULE, run_id
 from ..._core.plan.planner import make_plan
-from ..._core.plan.run import Run
 from ..._core.plan.types import Plan, Request
 from ..._core.scope import roles_by_host
 from ..base import Json
 from ..visiting import Visitor
-from .holder import this_holder
 from .stepping import RunAction, as_printable
 
 
 class Changer(Visitor, RunAction):
-    def model(self, extra_files: Sequence[str] = ()) -> Model:
+    def change(
+        self,
+        requests_for: Callable[[Model], Sequence[Request]],
+        extra_files: Sequence[str] = (),
+        restart: bool = False,
+        downtime: bool = False,
+    ) -> Json:
+        """Lock, read the host, plan and carry out. `requests_for` is asked again if the host has to be read again."""
+        options = replace(self.options, allow_downtime=self.options.allow_downtime or downtime)
+
+        def read_and_plan() -> tuple[Model, Plan]:
+            model = self._model(extra_files)
+            plan = make_plan(model, requests_for(model), options, restart=restart)
+            if plan.refusals:
+                raise RaftmendError(f"{self.host}: {plan.refusals[0].why}")
+            return model, plan
+
+        if self._task.check_mode:
+            return self._result(read_and_plan()[1])
+        stepper = self.stepper(self.new_run(MODULE))
+        try:
+            plan = plan_under_locks(stepper, self.host, self._peers(), read_and_plan)
+            return {**self._result(plan), **({"run": self._carry_out(stepper, plan)} if plan.steps else {})}
+        finally:
+            for host in stepper.run.hosts_to_release:
+                stepper.release(host)
+
+    def _send(self, host: str, request: Json, seconds: float | None) -> Json:
+        answer = super()._send(host, request, seconds)
+        if host == self.host and request["lease"] == "take" and answer.get("unreachable"):
+            self.skip_next_call(answer["error"])
+        return answer
+
+    def _model(self, extra_files: Sequence[str]) -> Model:
         evidence = self.survey(extra_files)
         # kubespray's first etcd host needs no reminder of the copies that it keeps.
         roles = roles_by_host(self.variables["groups"], self.options)
@@ -37,56 +69,44 @@ class Changer(Visitor, RunAction):
             raise RaftmendError(f"{self.host}: changes need root. Use become.")
         return model
 
-    def change(self, model: Model, requests: Sequence[Request], restart: bool = False, downtime: bool = False) -> Json:
-        options = replace(self.options, allow_downtime=self.options.allow_downtime or downtime)
-        plan = make_plan(model, requests, options, restart=restart)
-        if plan.refusals:
-            raise RaftmendError(f"{self.host}: {plan.refusals[0].why}")
+    def _peers(self) -> list[str]:
+        """The hosts of the etcd and control-plane groups, or the play's where those groups lack this host."""
+        roles = roles_by_host(self.variables["groups"], self.options)
+        grouped = [host for host in roles if roles[host] != ["client"]]
+        in_play = roles_by_host({}, self.options, self.variables["ansible_play_hosts_all"])
+        return grouped if self.host in grouped else list(in_play)
+
+    def _result(self, plan: Plan) -> Json:
         operations = [operation for step in plan.steps for operation in step.operations]
-        restarts = any(operation["do"] == "restart" for operation in operations)
         waiting = any(change["readers"] for operation in operations for change in operation.get("changes", ()))
         result: Json = {
             "changed": bool(plan.steps),
-            "restarted": restarts,
-            "restart_needed": waiting and not restarts,
+            "restarted": restarts(plan),
+            "restart_needed": waiting and not restarts(plan),
             "notes": [*plan.notes, *plan.lasting],
             "lasting": dict(plan.keepsakes),
         }
-        if self._task.diff:
-            result["diff"] = _diffs(plan)
-        if plan.steps and not self._task.check_mode:
-            result["run"] = self._carry_out(plan, model)
-        return result
+        return {**result, "diff": _diffs(plan)} if self._task.diff else result
 
     @contextmanager
     def in_turn(self) -> Iterator[None]:
         """One host of this playbook at a time, whatever `forks` says, and none after one has failed."""
         marker = f"failed {self._task._uuid}"
-        with self._exclusively("turn"):
+        with self.workspace.exclusively("turn"):
             if failed := self.workspace.load(marker):
                 raise RaftmendError(f"{self.host} is left as it is, since the same change failed on {failed}.")
             self.workspace.save(marker, self.host)
             yield
             self.workspace.save(marker, None)
 
-    @contextmanager
-    def _exclusively(self, name: str) -> Iterator[None]:
-        with (self.workspace.directory / f"{name}.lock").open("w") as stream:
-            fcntl.flock(stream, fcntl.LOCK_EX)
-            yield
-
-    def _carry_out(self, plan: Plan, model: Model) -> str:
+    def _carry_out(self, stepper: Stepper, plan: Plan) -> str:
+        run = stepper.run
         # All tasks and hosts of one playbook share a run, so that one rollback undoes them.
-        with self._exclusively("module run"):
-            name = self.workspace.load("module run") or run_id(datetime.now(timezone.utc))
-            self.workspace.save("module run", name)
-        run = Run(name, MODULE, this_holder(MODULE))
-        run.add(plan, model)
-        try:
-            while not run.stopped and run.next_step < len(run.steps):
-                self.take_step(run)
-        finally:
-            self.release(run)
+        with self.workspace.exclusively("module run"):
+            run.id = self.workspace.load("module run") or run_id(datetime.now(timezone.utc))
+            self.workspace.save("module run", run.id)
+        run.add(plan)
+        stepper.take_steps()
         if run.stopped:
             raise RaftmendError(run.stopped)
         return run.id

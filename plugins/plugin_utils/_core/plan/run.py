@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..model.cluster import Model
 from ..model.host import Json
@@ -12,8 +13,8 @@ from .history import journal_header
 from .signing import Materials, resolve
 from .types import Plan, Step
 
-# Beyond the longest that one step can take, after which a silent run counts as dead.
-_LEASE_MARGIN = 240
+# A run that has not renewed its lease for this long counts as dead.
+LEASE_SECONDS = 600
 
 
 @dataclass
@@ -21,80 +22,125 @@ class Run:
     id: str
     command: str
     # Who runs it, for the message that a second run gets. `token` tells it from every other.
-    holder: Json
+    lock_owner: Json
     plans: list[Plan] = field(default_factory=list)
     # Of the present round. Those without operations take a lock.
     steps: list[Step] = field(default_factory=list)
     next_step: int = 0
     materials: Materials = field(default_factory=Materials)
-    locks: list[str] = field(default_factory=list)
+    # The hosts whose lease it holds, each with its machine's identity, and when the leases were last renewed.
+    locks: dict[str, str] = field(default_factory=dict)
+    renewed_at: float = 0
+    # The hosts that may hold its lease, even if their answer never came.
+    lock_attempts: list[str] = field(default_factory=list)
+    # By host, the lease of another run that the first attempt met.
+    other_leases: dict[str, Json] = field(default_factory=dict)
     # The hosts that have carried out a step, or have begun one.
     reached: list[str] = field(default_factory=list)
     snapshots: set[str] = field(default_factory=set)
     # Why it ended early. No step is carried out after that.
     stopped: str | None = None
+    # Why a round could not be planned. The run then ends with these words alone.
+    error: str | None = None
     # Whether a step began to change anything, whether one's end is unknown, and how many left a change.
     touched: bool = False
     in_doubt: bool = False
     changes: int = 0
     # The id and the hosts of what was found before the first change.
     found: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
+    # How many rounds its operation has given, and whatever that keeps from one to the next.
+    rounds: int = 0
+    state: Any = None
+    include_workers: bool = False
 
     def begin(self, steps: Sequence[Step]) -> None:
         self.steps, self.next_step, self.materials = list(steps), 0, Materials()
 
-    def add(self, plan: Plan, model: Model) -> None:
-        """Begin a round. Later rounds keep the locks, and the snapshot, of the first."""
+    def add(self, plan: Plan) -> None:
+        """Begin a round. Later rounds keep the snapshot of the first."""
         self.check_complete()
         self.plans.append(plan)
-        steps = [step for step in plan.steps if not self._repeats_snapshot(step)]
-        # Every run takes the same locks in the same order, whatever its --limit, so of two at once one gets them all.
-        hosts = sorted({service.host.name for service in model.services} | {step.host for step in steps[-1:]})
-        locks = [Step(host, "lock", ()) for host in hosts if steps and host not in self.locks]
-        self.begin([] if self.stopped else [*locks, *steps])
+        self.begin([] if self.stopped else [step for step in plan.steps if not self._repeats_snapshot(step)])
 
     def _repeats_snapshot(self, step: Step) -> bool:
         return any(
             each["do"] == "snapshot" and f"snapshot {each['name']}" in self.snapshots for each in step.operations
         )
 
+    def unlocked_hosts(self, model: Model) -> list[str]:
+        """Those with a member or a kube-apiserver that it has not locked, within --limit or not."""
+        return sorted({service.host.name for service in model.services}.difference(self.locks))
+
+    def add_lock_steps(self, hosts: Iterable[str]) -> None:
+        """They follow the last round's steps, whose outputs the next round may still need."""
+        for host in hosts:
+            if (other := self.other_leases.pop(host, None)) and not self.waits_for(other):
+                self.stopped = self.stopped or _in_the_way(host, other)
+            self.steps.append(Step(host, "lock", ()))
+
+    def waits_for(self, lease: Json) -> bool:
+        """Two runs may each get some of the locks. Then the later one gives up, and the earlier one waits for that."""
+        ours, theirs = ((str(owner.get("since")), owner["token"]) for owner in (self.lock_owner, lease["holder"]))
+        return ours < theirs
+
+    def note_lock(self, host: str, answer: Json) -> None:
+        """What came of an attempt to lock a host."""
+        if "machine" in answer:
+            self.locks[host] = answer["machine"] or host
+        if answer.get("held_by"):
+            self.other_leases[host] = answer["held_by"]
+        # To dial a lost host once more, only to give back nothing, would drag out a repair in an outage.
+        if answer.get("unreachable") and host in self.lock_attempts:
+            self.lock_attempts.remove(host)
+
+    @property
+    def hosts_to_release(self) -> list[str]:
+        """A worker has no lease, but it may have staged keys and a journal."""
+        return list(dict.fromkeys([*self.lock_attempts, *self.reached]))
+
     def request(self, step: Step, options: Options) -> Json:
         lease = "keep" if step.host in self.locks else None if step.operations else "take"
+        if lease == "take" and step.host not in self.lock_attempts:
+            self.lock_attempts.append(step.host)
         if step.operations and self.plans and step.host not in self.reached:
             self.reached.append(step.host)
         operations = resolve(step.operations, self.materials, options.ca_key)
-        return self._request(options, operations=operations, lease=lease, release=False)
+        return self._request(step.host, options, operations=operations, lease=lease, release=False)
 
-    def release_request(self, options: Options) -> Json:
-        return self._request(options, operations=[], lease="keep", release=True, finished=not self.in_doubt)
+    def release_request(self, host: str, options: Options) -> Json:
+        finished = bool(self.plans) and not self.in_doubt
+        return self._request(host, options, operations=[], lease=None, release=True, finished=finished)
 
-    def _request(self, options: Options, **fields: object) -> Json:
+    def _request(self, host: str, options: Options, **fields: object) -> Json:
         return {
             "run": self.id,
             "command": self.command,
-            "holder": self.holder,
+            "host": host,
+            "holder": self.lock_owner,
             "journal": journal_header(self.reached, options),
             "login": options.login,
             "timeout": options.timeout,
             "restart_timeout": options.restart_timeout,
-            "lease_seconds": 3 * options.restart_timeout + _LEASE_MARGIN,
+            "lease_seconds": LEASE_SECONDS,
             "keep_runs": options.keep_runs,
             "keep_snapshots": options.keep_snapshots,
             **fields,
         }
 
     def record(self, step: Step, answer: Json) -> None:
+        if not step.operations:
+            self.note_lock(step.host, answer)
+        if "error" in answer:
+            self.lose_touch(step, answer["error"])
+            return
         self.touched |= answer["changed"]
         self.changes += answer["changed"] and not answer["undone"]
-        if other := answer.get("held_by"):
-            self.stopped = _in_the_way(step.host, other)
-        elif answer.get("stopped"):
-            self.stopped = f"{step.host}: {answer['stopped']}"
-        else:
-            self.materials.outputs.update(answer["outputs"])
-            self.snapshots |= {name for name in answer["outputs"] if name.startswith("snapshot ")}
-            self.locks += [] if step.operations else [step.host]
-            self.next_step += 1
+        if why := refusal_in(step.host, answer):
+            self.stopped = why
+            return
+        self.materials.outputs.update(answer["outputs"])
+        self.snapshots |= {name for name in answer["outputs"] if name.startswith("snapshot ")}
+        self.next_step += 1
 
     def lose_touch(self, step: Step, why: str) -> None:
         self.stopped = f"{step.host}: {why}"
@@ -113,10 +159,17 @@ class Run:
         return f"{counted.index(index) + 1}/{len(counted)}" if index in counted else "lock"
 
 
+def refusal_in(host: str, answer: Json) -> str | None:
+    """Why a host that has answered does not let the run go on."""
+    if other := answer.get("held_by"):
+        return _in_the_way(host, other)
+    return f"{host}: {answer['stopped']}" if answer.get("stopped") else None
+
+
 def _in_the_way(host: str, lease: Json) -> str:
-    holder = lease["holder"]
+    owner = lease["holder"]
     return (
-        f"Another run holds the lock on {host}: {holder.get('command')} by {holder.get('user')} on "
-        f"{holder.get('machine')}, since {holder.get('since')}. Run again when it has ended. "
+        f"Another run holds the lock on {host}: {owner.get('command')} by {owner.get('user')} on "
+        f"{owner.get('machine')}, since {owner.get('since')}. Run again when it has ended. "
         f"If it has died, its lock lapses in {int(lease['seconds_left']) + 1} s."
     )

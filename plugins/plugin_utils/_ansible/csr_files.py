@@ -10,15 +10,15 @@ from .output import output_directory
 _MOST_BYTES = 1 << 20
 
 
-def read_papers(options: Options) -> dict[str, str]:
-    directory, papers = output_directory(options), {}
+def read_csr_files(options: Options) -> dict[str, str]:
+    directory, texts = output_directory(options), {}
     for path in sorted((directory / DIRECTORY).glob("*/*")):
         if path.suffix not in (".csr", ".pem"):
             continue
         try:
             if not path.is_file() or path.stat().st_size > _MOST_BYTES:
                 raise RaftmendError(f"{path} must be a file of at most 1 MiB.")
-            papers[str(path.relative_to(directory))] = path.read_text(encoding="utf-8", errors="replace")
+            texts[str(path.relative_to(directory))] = path.read_text(encoding="utf-8", errors="replace")
         except OSError as error:
             raise RaftmendError(f"Cannot read {path}: {error.strerror}.") from None
-    return papers
+    return texts

@@ -32,7 +32,7 @@ def _pid_space() -> str | None:
         return None
 
 
-def this_holder(command: str) -> Json:
+def this_lock_owner(command: str) -> Json:
     user = str(os.getuid())
     with suppress(KeyError, OSError):
         user = getpass.getuser()
@@ -49,10 +49,10 @@ def this_holder(command: str) -> Json:
     }
 
 
-def is_dead(holder: Json) -> bool:
+def is_dead(owner: Json) -> bool:
     """Only a run of this very machine can be known to be; any other's lock must lapse."""
-    process = holder.get("process")
-    if not process or not holder.get("pid_space") or holder["pid_space"] != _pid_space():
+    process = owner.get("process")
+    if not process or not owner.get("pid_space") or owner["pid_space"] != _pid_space():
         return False
     if found := identify(process[0]):
         return bool(found != process)
