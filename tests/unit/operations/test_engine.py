@@ -1,8 +1,10 @@
+import copy
 import re
 
 import pytest
 
 from plugins.plugin_utils._core.errors import RaftmendError
+from plugins.plugin_utils._core.findings import Diagnosis
 from plugins.plugin_utils._core.operations.engine import advance
 from plugins.plugin_utils._core.operations.known import OPERATIONS
 from plugins.plugin_utils._core.operations.types import Situation
@@ -145,3 +147,19 @@ def test_a_rotation_goes_through_its_phases_and_hands_out_the_new_ca_once():
 def test_a_rollback_reads_the_journals_before_it_plans():
     rounds = run_through(new_run("rollback"), Paper(Scene()))
     assert [each.plan and each.plan.notes for each in rounds] == [None, ("No host has a run to undo.",)]
+
+
+def test_a_machine_is_locked_and_changed_through_the_name_that_works():
+    world, run = World(), new_run("repair", locked=["node1", "node3"])
+    world.hosts["node2"]["found"]["machine"] = "second"
+    world.hosts["master2"] = {**copy.deepcopy(world.hosts["node2"]), "roles": ["control_plane"]}
+    world.hosts["node2"]["found"]["uid"] = 1000
+    situation = Situation(world.evidence(), Diagnosis(world.model(), (), ()), Options(**ROLL), pki.NOW)
+    advance(OPERATIONS["repair"], run, situation)
+    (lock,) = run.steps
+    assert run.delegate_for(lock) == "master2"
+    run.record(lock, {**DONE, "machine": "second"})
+    advance(OPERATIONS["repair"], run, situation)
+    request = run.request([step for step in run.steps if step.host == "node2"][-1], situation.options)
+    assert (request["host"], request["lease"], request["journal"]["hosts"]) == ("master2", "keep", ["node2"])
+    assert run.hosts_to_release == ["master2"]

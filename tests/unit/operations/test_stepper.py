@@ -105,16 +105,16 @@ def test_a_worker_that_got_a_step_is_released_too(hosts):
     stepper.run.add(plan("worker"))
     stepper.take_steps()
     assert "worker" in stepper.run.hosts_to_release
-    assert stepper.run.release_request("worker", stepper.options)["finished"]
+    assert stepper.run.release_request(stepper.options, "worker")["finished"]
 
 
 def test_a_run_is_not_marked_finished_if_it_planned_nothing_or_lost_a_step(hosts):
     stepper = hosts.locking("ours")
-    assert not stepper.run.release_request("node1", stepper.options)["finished"]
+    assert not stepper.run.release_request(stepper.options, "node1")["finished"]
     hosts.lost = {"node2"}
     stepper.run.add(plan("node2"))
     stepper.take_steps()
     assert "Run again to finish" in stepper.run.stopped
-    assert not stepper.run.release_request("node1", stepper.options)["finished"]
+    assert not stepper.run.release_request(stepper.options, "node1")["finished"]
     release(stepper)
     assert hosts.owners() == [None, "ours", None]

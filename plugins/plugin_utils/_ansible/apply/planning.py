@@ -39,7 +39,9 @@ def plan_next_round(action: RunAction) -> Json:
     indexes = () if run.stopped else range(run.next_step, len(run.steps))
     return {
         "changed": bool(action._task.check_mode and next_round.plan and next_round.plan.steps),
-        "steps": [{"index": index, "host": run.steps[index].host, "label": run.label(index)} for index in indexes],
+        "steps": [
+            {"index": index, "host": run.delegate_for(run.steps[index]), "label": run.label(index)} for index in indexes
+        ],
         "look_again": next_round.look_again,
         "include_workers": run.include_workers or bool(action.options.workers),
         "more": next_round.more,

@@ -15,6 +15,7 @@ def advance(operation: Operation, run: Run, situation: Situation) -> Round:
     run.check_complete()
     if run.stopped:
         return Round()
+    run.reached_as |= {name: host.reached_as for name, host in situation.diagnosis.model.hosts.items()}
     if unlocked := _unlocked_hosts(run, situation):
         # What was read there without the lock may have changed since, so nothing is planned from it.
         run.add_lock_steps(unlocked)

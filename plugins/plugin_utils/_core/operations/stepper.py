@@ -46,7 +46,8 @@ class Stepper:
         except RaftmendError as error:
             run.stopped = str(error)
             return {}
-        answer = self._operate(step.host, request) if step.operations else self._wait_for_lock(step.host, request)
+        host = run.delegate_for(step)
+        answer = self._operate(host, request) if step.operations else self._wait_for_lock(host, request)
         run.record(step, answer)
         return answer
 
@@ -71,7 +72,7 @@ class Stepper:
         """On a host that does not answer, the lease lapses by itself."""
         self.run.check_complete()
         if host in self.run.hosts_to_release:
-            self.send(host, self.run.release_request(host, self.options), self._visit_seconds)
+            self.send(host, self.run.release_request(self.options, host), self._visit_seconds)
 
     def _operate(self, host: str, request: Json) -> Json:
         request = {**request, "step": uuid.uuid4().hex}

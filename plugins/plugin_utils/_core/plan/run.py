@@ -35,6 +35,8 @@ class Run:
     lock_attempts: list[str] = field(default_factory=list)
     # By host, the lease of another run that the first attempt met.
     other_leases: dict[str, Json] = field(default_factory=dict)
+    # The inventory's name through which a host is changed, since a machine may have several.
+    reached_as: dict[str, str] = field(default_factory=dict)
     # The hosts that have carried out a step, or have begun one.
     reached: list[str] = field(default_factory=list)
     snapshots: set[str] = field(default_factory=set)
@@ -69,7 +71,11 @@ class Run:
 
     def unlocked_hosts(self, model: Model) -> list[str]:
         """Those with a member or a kube-apiserver that it has not locked, within --limit or not."""
-        return sorted({service.host.name for service in model.services}.difference(self.locks))
+        return sorted({service.host.reached_as for service in model.services}.difference(self.locks))
+
+    def delegate_for(self, step: Step) -> str:
+        """The name to dial. Locks go by these names, and plans and journals by the one that a machine is known by."""
+        return self.reached_as.get(step.host, step.host) if step.operations else step.host
 
     def add_lock_steps(self, hosts: Iterable[str]) -> None:
         """They follow the last round's steps, whose outputs the next round may still need."""
@@ -96,18 +102,19 @@ class Run:
     @property
     def hosts_to_release(self) -> list[str]:
         """A worker has no lease, but it may have staged keys and a journal."""
-        return list(dict.fromkeys([*self.lock_attempts, *self.reached]))
+        return list(dict.fromkeys([*self.lock_attempts, *(self.reached_as.get(host, host) for host in self.reached)]))
 
     def request(self, step: Step, options: Options) -> Json:
-        lease = "keep" if step.host in self.locks else None if step.operations else "take"
-        if lease == "take" and step.host not in self.lock_attempts:
-            self.lock_attempts.append(step.host)
+        host = self.delegate_for(step)
+        lease = "keep" if host in self.locks else None if step.operations else "take"
+        if lease == "take" and host not in self.lock_attempts:
+            self.lock_attempts.append(host)
         if step.operations and self.plans and step.host not in self.reached:
             self.reached.append(step.host)
         operations = resolve(step.operations, self.materials, options.ca_key)
-        return self._request(step.host, options, operations=operations, lease=lease, release=False)
+        return self._request(host, options, operations=operations, lease=lease, release=False)
 
-    def release_request(self, host: str, options: Options) -> Json:
+    def release_request(self, options: Options, host: str = "") -> Json:
         finished = bool(self.plans) and not self.in_doubt
         return self._request(host, options, operations=[], lease=None, release=True, finished=finished)
 
