@@ -8,7 +8,8 @@ import pwd
 import stat
 from typing import Any, Dict, Optional, Tuple
 
-from .redact import redact
+from .redact import find_cuts, show
+from .redaction.cuts import Cuts
 
 MAX_FILE_BYTES = 1 << 20
 _KINDS = (
@@ -77,15 +78,28 @@ def describe(path: str, data: bytes, status: os.stat_result) -> Dict[str, Any]:
 
 
 def read_text_file(path: str) -> Dict[str, Any]:
+    facts, cuts = read_uncut(path)
+    if cuts is None:
+        return facts
+    if not any(cut.variable for cut in cuts.cuts):
+        return dict(facts, text=show(cuts))
+    # Only the host's other files tell which of its variables reach a setting. Finding them takes this module.
+    from .sources import on_this_host
+
+    return dict(facts, text=show(cuts, on_this_host().expanded))
+
+
+def read_uncut(path: str) -> Tuple[Dict[str, Any], Optional[Cuts]]:
+    """The facts may leave the host as they are. The text, with the cuts that it needs, may not."""
     try:
         data, status = read_bytes(path)
     except Unreadable as error:
-        return error.facts
+        return error.facts, None
     facts = describe(path, data, status)
-    # No configuration is binary, and a key in DER would pass redaction unseen.
+    # No configuration is binary, and a key in DER must not be taken for one.
     if data[:1] == b"\x30" and b"\x02\x01" in data[2:6]:
-        return dict(facts, error="is binary, not text")
-    return dict(facts, text=redact(decode(data))[0])
+        return dict(facts, error="is binary, not text"), None
+    return facts, find_cuts(decode(data))
 
 
 def _name(look_up: Any, number: int) -> str:

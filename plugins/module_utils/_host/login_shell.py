@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 
 from .commands import which
 from .files import peek
-from .redact import redact
+from .redact import redact_variable
 
 Json = Dict[str, Any]
 _MAX_FILES = 100
@@ -96,7 +96,7 @@ class _Reader:
         for found in filter(None, map(_VARIABLE.match, words)):
             value = found.group(2)
             missing = _usage(value or "")["missing"]
-            shown = value and redact(value[:500])[0]
+            shown = value and redact_variable(found.group(1), value)[:500]
             self.events.append(
                 {"kind": kind, "name": found.group(1), "value": shown, "missing": missing, "place": place}
             )

@@ -6,7 +6,8 @@ import re
 from typing import Any, Callable, Dict, List, Sequence
 
 from .commands import run, which
-from .redact import redact
+from .redaction.log_lines import redact_lines
+from .sources import on_this_host
 
 MAX_LINES = 400
 MAX_LINE_LENGTH = 2000
@@ -55,7 +56,9 @@ def _tail_beyond_noise(read: Callable[[int], List[str]]) -> List[str]:
 
 
 def _safe(lines: List[str]) -> List[str]:
-    return redact("\n".join(line[:MAX_LINE_LENGTH] for line in lines))[0].split("\n") if lines else []
+    # A line is shortened last, since half a secret is no longer recognised.
+    whole = [line[: 2 * MAX_LINE_LENGTH] for line in lines]
+    return [line[:MAX_LINE_LENGTH] for line in redact_lines(whole, on_this_host().withheld())] if lines else []
 
 
 def _last(text: str, count: int) -> List[str]:

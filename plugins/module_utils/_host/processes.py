@@ -6,11 +6,11 @@ import time
 from typing import Any, Dict, Iterator, List, Optional, Sequence
 
 from .files import decode
-from .redact import redact, redact_words
+from .redact import redact_variable, redact_words
 
 PROGRAMS = ("etcd", "kube-apiserver", "kubelet", "hyperkube", "k3s", "k3s-server", "rke2", "etcd-manager", "haproxy")
 # Anything else in an environment is none of our business, and may be secret.
-_WANTED_VARIABLE = re.compile(r"ETCD_|GODEBUG$|(?i:(https?|no|all)_proxy)$")
+_WANTED_VARIABLE = re.compile(r"ETCD_|GODEBUG$|(?i:(https?|no)_proxy)$")
 
 
 def _read(pid: int, name: str) -> bytes:
@@ -60,9 +60,7 @@ def describe_process(pid: int) -> Optional[Dict[str, Any]]:
         "program": program_of(pid),
         "args": redact_words(words),
         "env": {
-            name: redact(name + "=" + value)[0].partition("=")[2]
-            for name, _unused, value in variables
-            if _WANTED_VARIABLE.match(name)
+            name: redact_variable(name, value) for name, _unused, value in variables if _WANTED_VARIABLE.match(name)
         },
         "started": time.time() - age,
         "frozen": status[0] in (b"T", b"t"),

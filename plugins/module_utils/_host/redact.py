@@ -1,68 +1,101 @@
-"""Cut private keys and passwords from text before it leaves the host, and put them back into an edited copy."""
+"""Let only what the controller reads leave the host, and put the rest back into an edited copy.
 
-import itertools
+Names and syntax always leave. A value leaves only if the controller is known to read it; any other, and every comment,
+becomes a token.
+"""
+
 import re
-from typing import Dict, List, Match, Sequence, Tuple
+from typing import AbstractSet, Dict, List, Sequence, Tuple
 
-# etcd's initial-cluster-token and auth-token are settings, not secrets.
-_SECRET_NAME = (
-    r"(?:password|passwd|passphrase|[_-]pass|secret|credentials|key-data|(?:secret|access|api)[_-]?key"
-    r"|(?<!cluster[_-])(?<!auth[_-])token)"
-)
-_VALUE = r"""(?:"(?P<double>(?:[^"\\\n]|\\.)+)"|'(?P<single>[^'\n]+)'|(?P<bare>[^\s"'\\][^\s"']*))"""
-_KEY_BLOCK = re.compile(
-    r"PRIVATE KEY-----(?:\r?\n)?(?P<bare>(?!\s*(?:-----|\Z)).+?)(?:\r?\n)?(?=-----(?:END|BEGIN) |\Z)", re.DOTALL
-)
-# What `openssl rsa -text` and certtool write above a key.
-_KEY_DUMP = re.compile(r"^[ \t]+(?P<bare>(?:[0-9a-fA-F]{2}:)+[0-9a-fA-F]{0,2})[ \t]*\r?$", re.MULTILINE)
-_PASSWORDS = [
-    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    for pattern in (
-        r"://[^\s/:@,]{0,256}:(?P<bare>[^\s/,]{1,512})@",
-        r"""(?:ETCDCTL_USER(?:NAME)?|--user(?:name)?)[= ]["']?[^\s:"']{1,256}:(?!\d+\b)(?P<bare>[^\s"']+)""",
-        # In an env file a value runs to the end of its line, spaces included.
-        r"^[ \t#]*(?:export[ \t]+)?\w*" + _SECRET_NAME + r"""[ \t]*=[ \t]*(?P<bare>[^\s"'][^\r\n]*)""",
-        r"""["'][\w-]{0,128}""" + _SECRET_NAME + r"""=(?P<bare>[^\s"'][^"'\r\n]*)["']""",
-        _SECRET_NAME + r"""["']?[ \t]*(?:=|:[ \t]|:(?="))[ \t]*""" + _VALUE,
-        # The name stops at a further --, or each dash of a ruled line would start a search of its own.
-        r"--(?:(?!--)[\w-]){0,128}-?" + _SECRET_NAME + r"""(?:[ \t]+|["']?,\s*|["']?\r?\n\s*- )(?!--)""" + _VALUE,
-        _SECRET_NAME + r"""["']?,?\s+["']?value["']?:[ \t]*""" + _VALUE,
+from . import profile_text
+from .apply.outcome import Stop
+from .redaction.command_line import read_script, read_variable, read_words
+from .redaction.cuts import TOKEN, Cuts, expanded_in
+from .redaction.env_file import read_env_file
+from .redaction.pem_file import read_pem_file
+from .redaction.unit_file import read_unit_file
+from .redaction.values import DIRECTORY
+from .redaction.yaml_file import read_yaml_file
+
+_UNIT = re.compile(r"(?m)^[ \t\ufeff]*(?:\[(?:Unit|Service|Install)\]|(?:ExecStart|Environment|EnvironmentFile)=)")
+_POD = re.compile(r"(?m)^\ufeff?(?:apiVersion|kind|spec):")
+_YAML_START = re.compile(r"""(?:[\s\ufeff]|#[^\n]*\n)*(?:[{]|---\s|- |["']?[a-z][\w.-]*["']?[ \t]*:(?!\S))""")
+_SETTINGS = re.compile(r"(?m)^[ \t\ufeff]*(?:export )?ETCD_\w+=")
+_YAML_SETTINGS = re.compile(r"(?m)^(?:name|data-dir|listen-client-urls):\s")
+_PROFILE_TEMPLATE = "\n".join([profile_text.HEADER, profile_text.GUARD, profile_text.UNEXPORT])
+_PROFILE_LINE = re.compile(
+    "|".join(map(re.escape, _PROFILE_TEMPLATE.splitlines()))
+    + "|"
+    + "|".join(
+        re.escape(line).replace("FILLED", r"(?:[\w./:$-]*|'[^'@]*')")
+        for line in re.sub(r"(?<!\{)\{\w+\}", "FILLED", profile_text.FUNCTION).format().splitlines()
     )
-]
-_TOKEN = re.compile(r"REDACTED_\d+_")
+)
 
 
-def redact(text: str) -> Tuple[str, Dict[str, str]]:
-    """The text with a token in place of each secret, and the secrets by token. The same text gives the same tokens."""
-    secrets: Dict[str, str] = {}
-    taken = set(_TOKEN.findall(text))
-    unused = (token for token in map("REDACTED_{}_".format, itertools.count(1)) if token not in taken)
+def find_cuts(text: str) -> Cuts:
+    """The text tells its kind. A wrong guess hides more, since each reader shows only what it knows."""
+    cuts = Cuts(text)
+    if text.startswith(profile_text.HEADER):
+        for line in re.finditer(r".+", text):
+            if not _PROFILE_LINE.fullmatch(line.group()):
+                cuts.hide(line.start(), line.end(), "")
+    elif text.startswith("#!"):
+        interpreter = re.match(r"#![ \t]*[\w/.-]*(?: (?:-\w+|\w*sh)\b)*", text)
+        read_script(cuts, interpreter.end() if interpreter else 0, len(text))
+    elif _POD.search(text):
+        read_yaml_file(cuts)
+    elif _UNIT.search(text):
+        read_unit_file(cuts)
+    elif _SETTINGS.search(text):
+        read_env_file(cuts)
+    elif _YAML_SETTINGS.search(text) or (_YAML_START.match(text) and "\n-----BEGIN " not in text):
+        read_yaml_file(cuts)
+    elif "-----BEGIN " in text and not re.search(r"(?m)^(?:export )?[A-Z][A-Z_]{2,}=[^=\s]", text):
+        read_pem_file(cuts)
+    else:
+        read_env_file(cuts)
+    return cuts
 
-    def hide(found: Match[str]) -> str:
-        group = next(name for name, value in found.groupdict().items() if value is not None)
-        if _TOKEN.fullmatch(found.group(group)):
-            return found.group(0)
-        token = next(unused)
-        secrets[token] = restore(found.group(group), secrets)
-        return found.string[found.start() : found.start(group)] + token + found.string[found.end(group) : found.end()]
 
-    for pattern in ([_KEY_BLOCK, _KEY_DUMP] if "PRIVATE KEY-----" in text else []) + _PASSWORDS:
-        text = pattern.sub(hide, text)
-    return text, secrets
+def redact(text: str, expanded: AbstractSet[str] = frozenset()) -> Tuple[str, Dict[str, str]]:
+    """The text with its tokens, and what each token stands for.
+
+    `expanded` names variables that other files expand into a setting, so that their values are needed too. The table
+    does not depend on it: it restores this text however much of it was shown.
+    """
+    cuts = find_cuts(text)
+    hidden = {token: text[cut.start : cut.end] for cut, token in cuts.tokens().items()}
+    return show(cuts, expanded), {**{token: token for token in TOKEN.findall(text)}, **hidden}
 
 
-def restore(text: str, secrets: Dict[str, str]) -> str:
-    return _TOKEN.sub(lambda found: secrets.get(found.group(0), found.group(0)), text)
+def show(cuts: Cuts, expanded: AbstractSet[str] = frozenset()) -> str:
+    return cuts.shown(expanded_in([cuts], {DIRECTORY, *expanded}))
+
+
+def restore(text: str, hidden: Dict[str, str]) -> str:
+    if not hidden.keys() >= set(TOKEN.findall(text)):
+        raise Stop("The new text holds a value that was hidden in another file. Make this change by hand.")
+    return TOKEN.sub(lambda found: hidden[found.group()], text)
 
 
 def redact_words(words: Sequence[str]) -> List[str]:
-    """For a command line, where a secret is a whole word or the end of one."""
-    flag = re.compile(r"--[\w-]*" + _SECRET_NAME + "$", re.IGNORECASE)
-    shown = []
-    for before, word in zip(["", *words], words):
-        name, equals, _unused = word.partition("=")
-        if flag.match(before) and not word.startswith("--"):
-            shown.append("REDACTED_1_")
-        else:
-            shown.append(name + "=REDACTED_1_" if equals and flag.match(name) else redact(word)[0])
-    return shown
+    """A process's command line."""
+    cuts, spans, at = Cuts("\n".join(words)), [], 0
+    for word in words:
+        spans.append((at, at + len(word)))
+        at += len(word) + 1
+    if words and " " in words[0]:
+        # k3s writes its name and its arguments over them all, as one word.
+        read_script(cuts, *spans[0], shell=False)
+        read_words(cuts, spans[1:])
+    else:
+        read_words(cuts, spans, named=True)
+    return cuts.shown_parts({DIRECTORY}, spans)
+
+
+def redact_variable(name: str, value: str) -> str:
+    """The value of one in a process's environment."""
+    cuts = Cuts(value)
+    read_variable(cuts, name, 0, len(value))
+    return cuts.shown({DIRECTORY})

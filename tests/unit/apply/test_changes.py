@@ -51,13 +51,21 @@ def test_hard_links_follow_whether_or_not_we_know_where_they_are(carry_out, etc,
 
 
 def test_secrets_and_stray_bytes_survive_an_edit_and_stay_out_of_the_journals_answers(carry_out, etc):
-    env, old = etc / "etcd.env", b"# caf\xe9\r\nETCDCTL_PASSWORD=hunter2\nA=1\n"
+    env, old = etc / "etcd.env", b"# caf\xe9\r\nETCDCTL_PASSWORD=hunter2\nETCD_MAX_WALS=1\n"
     env.write_bytes(old)
     seen = redact(old.decode("utf-8", "surrogateescape"))[0]
-    carry_out(write({"path": env, "text": seen.replace("A=1", "A=2"), "expect": hashlib.sha256(old).hexdigest()}))
-    assert env.read_bytes() == old.replace(b"A=1", b"A=2")
+    carry_out(
+        write(
+            {
+                "path": env,
+                "text": seen.replace("ETCD_MAX_WALS=1", "ETCD_MAX_WALS=2"),
+                "expect": hashlib.sha256(old).hexdigest(),
+            }
+        )
+    )
+    assert env.read_bytes() == old.replace(b"ETCD_MAX_WALS=1", b"ETCD_MAX_WALS=2")
     recalled = carry_out({"do": "recall", "run": RUN, "output": "it"})
-    assert "A=1" in recalled["outputs"]["it"][0]["old_file"]["text"]
+    assert "ETCD_MAX_WALS=1" in recalled["outputs"]["it"][0]["old_file"]["text"]
     assert "hunter2" not in json.dumps([recalled, history.overview()])
 
 

@@ -35,7 +35,7 @@ def test_what_is_no_file_is_refused_by_name(tmp_path, read, make, why):
 
 
 def test_bytes_that_are_not_utf8_survive_the_trip(tmp_path):
-    data = b"# caf\xe9\nETCD_NAME=a\n"
+    data = b"ETCD_NAME=caf\xe9\n"
     (tmp_path / "env").write_bytes(data)
     facts = json.loads(json.dumps(read_text_file(str(tmp_path / "env"))))
     assert facts["text"].encode("utf-8", "surrogateescape") == data

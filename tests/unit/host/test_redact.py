@@ -1,8 +1,15 @@
+import json
+from pathlib import Path
+
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plugins.module_utils._host.apply.outcome import Stop
 from plugins.module_utils._host.redact import redact, redact_words, restore
+from plugins.module_utils._host.redaction.names import ETCD_SETTINGS
+from plugins.plugin_utils._core.config import table as table_module
 from tests.unit import pki
 
 SECRET = "s3cr3t"
@@ -43,9 +50,9 @@ def test_a_password_is_cut_and_comes_back(text):
     [
         "ETCD_INITIAL_CLUSTER_TOKEN=k8s_etcd\n",
         "ETCD_AUTH_TOKEN=simple\nETCD_AUTH_TOKEN_TTL=300\n",
-        "- --token-auth-file=/etc/tokens.csv\n- --enable-bootstrap-token-auth=true\n",
+        "args:\n- --token-auth-file=/etc/tokens.csv\n- --enable-bootstrap-token-auth=true\n",
         "ETCD_KEY_FILE=/etc/ssl/key.pem\nETCD_INITIAL_CLUSTER=a=https://10.0.0.1:2380,b=https://10.0.0.2:2380\n",
-        "docker run --user 1000:1000 etcd\n",
+        "#!/bin/sh\ndocker run --user 1000:1000 etcd\n",
         "ETCDCTL_PASSWORD=\nETCD_NAME=a\n",
     ],
 )
@@ -75,6 +82,25 @@ def test_the_dump_above_a_key_is_cut():
     assert "9f:01" not in redact(text)[0]
 
 
+def test_the_host_knows_every_setting_of_the_controllers_table():
+    table = json.loads(Path(table_module.__file__).with_name("table.json").read_text())["settings"]
+    assert set(table) == ETCD_SETTINGS
+    keys = {change.get("yaml", name) for name, changes in table.items() for change in changes.values()} - {""}
+    hidden = set()
+    for key in keys:
+        document = "x"
+        for part in reversed(key.split(".")):
+            document = {part: document}
+        if "REDACTED_" in redact(yaml.safe_dump(document))[0]:
+            hidden.add(key.rpartition(".")[2].removeprefix("discovery-"))
+    assert hidden == {"password", "token", "username"}
+
+
+def test_a_token_of_another_file_is_never_written():
+    with pytest.raises(Stop, match="hidden in another file"):
+        restore(redact("FOO=a\n")[0], redact("BAR=b\n")[1])
+
+
 def test_a_command_line():
     words = ["etcd", "--name", "a", "--password", "a s3cr3t", "--root-password=b s3cr3t", "--proxy=http://u:s3cr3t@h"]
     shown = redact_words(words)
@@ -83,9 +109,28 @@ def test_a_command_line():
 
 
 PIECES = ["PASSWORD", "--token", "=", ": ", " ", "\n", '"', "'", "x", "REDACTED_1_", "://u:", "@", "PRIVATE KEY-----"]
+PIECES += [
+    "#!",
+    "#",
+    "kind:",
+    "- ",
+    "[",
+    "{",
+    "}",
+    ",",
+    "|",
+    "\\",
+    "\r",
+    "$(",
+    ")",
+    "<<",
+    "ExecStart=",
+    "ETCD_NAME",
+    "-----BEGIN ",
+]
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=1000, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_comes_back_whole(text):
     assert restore(*redact(text)) == text
@@ -93,9 +138,11 @@ def test_any_text_comes_back_whole(text):
 
 def test_a_secret_after_a_long_ruled_line():
     ruled = "-" * 100_000
-    assert redact(f"{ruled}a--pass s3cr3t") == (f"{ruled}a--pass REDACTED_1_", {"REDACTED_1_": SECRET})
+    shown, secrets = redact(f"{ruled}a--pass s3cr3t")
+    assert SECRET not in shown and restore(shown, secrets) == f"{ruled}a--pass s3cr3t"
 
 
 def test_many_secrets_beside_many_lookalike_tokens():
     text = "".join(f"REDACTED_{number}_\n" for number in range(1, 10_001)) + "token=a\n" * 10_000
-    assert list(redact(text)[1]) == [f"REDACTED_{number}_" for number in range(10_001, 20_001)]
+    shown, secrets = redact(text)
+    assert "=a" not in shown and restore(shown, secrets) == text

@@ -1,5 +1,6 @@
 import pytest
 
+from plugins.module_utils._host.redact import redact
 from plugins.plugin_utils._core.errors import RaftmendError
 from plugins.plugin_utils._core.launch.types import Edit
 from plugins.plugin_utils._core.model.cluster import Cluster
@@ -53,7 +54,7 @@ def test_several_faults_make_one_change_and_one_restart():
     )
     assert outline(plan) == ["snapshot node2", "restart node2"]
     (change,) = changes(plan, "node2")
-    assert {"# moved down", "# etcd", "ETCD_SNAPSHOT_COUNT=5", "ETCD_METRICS=extensive"} < set(
+    assert {"# moved down", redact("# etcd")[0], "ETCD_SNAPSHOT_COUNT=5", "ETCD_METRICS=extensive"} < set(
         change["text"].split("\n")
     )
 

@@ -14,6 +14,7 @@ from .edit_unit import files_of, into_drop_in, is_vendor
 from .edit_words import Change, removals
 from .edit_yaml import Document
 from .flags import Flag, flags_of
+from .hidden import tokens_in
 from .pod import read_pod
 from .types import Edit, Launch
 from .unit import read_unit
@@ -36,7 +37,16 @@ def apply_edits(
             if path is None or path not in edited:
                 raise RaftmendError(f"cannot change {edit.key}: the config file {path or ''} was not read")
             edited[path] = _edit_config(edited[path], path, edit)
-    return {path: text for path, text in edited.items() if text != texts.get(path)}
+    changed = {path: text for path, text in edited.items() if text != texts.get(path)}
+    for path, text in changed.items():
+        _refuse_foreign_tokens(path, texts.get(path, ""), text)
+    return changed
+
+
+def _refuse_foreign_tokens(path: str, old: str, new: str) -> None:
+    """The host fills in a token from the file that it writes, so one from another file would be written as it is."""
+    if tokens_in(new) - tokens_in(old):
+        raise RaftmendError(f"The change would copy a value that stays on the host into {path}. Make it by hand.")
 
 
 def read_again(launch: Launch, texts: Mapping[str, str]) -> Launch:

@@ -12,6 +12,7 @@ from yaml import Node, ScalarNode, SequenceNode
 
 from ..errors import RaftmendError
 from .command import resolve
+from .hidden import is_hidden_number
 from .traced import Char, Text, plain, quoted, standing_for, unknowable
 from .types import Launch, Mount, Place, Variable, Word
 from .words import Allowance, bounded, effective, make_word
@@ -119,7 +120,7 @@ class _Container:
 
     def _word(self, node: Node, env: Mapping[str, Variable]) -> Word:
         value = data(node)
-        if value is not None and not isinstance(value, str):
+        if value is not None and (not isinstance(value, str) or is_hidden_number(value)):
             self._refuse(node, "this value must be a string, so it needs quotes")
         chars = scalar_chars(node, self._text, self._path) if isinstance(node, ScalarNode) and value is not None else ()
         return make_word(_expanded(chars, env, self._allowance), self._span(node))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from .assignments import Assignment, Reading
+from .hidden import tokens_in
 from .intent import find_mangled
 from .shell_syntax import KEYWORDS, Command, ShellSyntaxError, commands
 from .shell_words import Scope, expand, expand_whole, word_list
@@ -188,7 +189,7 @@ class Shell:
                 return True
             case ["-n" | "-z" as operator, value]:
                 return bool(value) == (operator == "-n")
-            case [left, "=" | "==" | "!=" as operator, right]:
+            case [left, "=" | "==" | "!=" as operator, right] if not tokens_in(left + right):
                 return (left == right) == (operator != "!=")
         return None
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import shlex
 from dataclasses import dataclass
 
+from ....module_utils._host.profile_text import FUNCTION, GUARD, HEADER, UNEXPORT
 from ..errors import RaftmendError
 from ..model.addresses import network_urls
 from ..model.host import Host
@@ -19,56 +20,6 @@ from ..x509.verify import verify
 
 # Late in the alphabet, to come after the files whose exports it takes back.
 PROFILE = "/etc/profile.d/zz-raftmend-etcdctl.sh"
-_HEADER = "# Written by raftmend.etcd."
-_GUARD = """\
-# It gives root's etcdctl this host's TLS settings. A flag or a variable of yours wins over them,
-# scripts never see them, and `command etcdctl` goes without them.
-[ "$(id -u)" = 0 ] || return 0
-if alias etcdctl >/dev/null 2>&1; then return 0; fi
-"""
-_UNEXPORT = """
-# Exported, these make etcdctl refuse the same flags in a script. They keep their values in this shell.
-for raftmend_name in ETCDCTL_ENDPOINTS ETCDCTL_CACERT ETCDCTL_CERT ETCDCTL_KEY; do
-    eval "raftmend_value=\\${$raftmend_name-}; unset $raftmend_name"
-    [ -z "$raftmend_value" ] || eval "$raftmend_name=\\$raftmend_value"
-done
-unset raftmend_name raftmend_value
-"""
-_FUNCTION = """
-etcdctl() (
-    endpoints={endpoints}
-    cacert={cacert}
-    cert={cert}
-    key={key}
-    api=${{ETCDCTL_API:-{api}}}
-
-    ETCDCTL_ENDPOINTS=${{ETCDCTL_ENDPOINTS:-$endpoints}} ETCDCTL_CACERT=${{ETCDCTL_CACERT:-$cacert}}
-    ETCDCTL_CERT=${{ETCDCTL_CERT:-$cert}} ETCDCTL_KEY=${{ETCDCTL_KEY:-$key}}
-    for word; do
-        case ${{word%%=*}} in
-            --) break ;;
-            --endpoints | --discovery-srv | -d | -D) ETCDCTL_ENDPOINTS= ;;
-            --cacert) ETCDCTL_CACERT= ;;
-            --cert) ETCDCTL_CERT= ;;
-            --key) ETCDCTL_KEY= ;;
-            --endpoint | --peers | -C) api=2 ETCDCTL_ENDPOINTS= ;;
-            --ca-file | --cert-file | --key-file | --no-sync | --version | cluster-health) api={old_api} ;;
-        esac
-    done
-    [ -z "${{ETCDCTL_DISCOVERY_SRV-}}" ] || ETCDCTL_ENDPOINTS=
-    if [ "$api" = 2 ]; then
-        ETCDCTL_CA_FILE=${{ETCDCTL_CA_FILE:-$cacert}} ETCDCTL_CERT_FILE=${{ETCDCTL_CERT_FILE:-$cert}}
-        ETCDCTL_KEY_FILE=${{ETCDCTL_KEY_FILE:-$key}}
-    else
-        ETCDCTL_CA_FILE= ETCDCTL_CERT_FILE= ETCDCTL_KEY_FILE= ETCDCTL_ENDPOINT= ETCDCTL_PEERS=
-    fi
-    ETCDCTL_API=$api
-    for name in API ENDPOINTS CACERT CERT KEY ENDPOINT PEERS CA_FILE CERT_FILE KEY_FILE; do
-        if eval "[ -n \\"\\${{ETCDCTL_$name-}}\\" ]"; then export "ETCDCTL_$name"; else unset "ETCDCTL_$name"; fi
-    done
-    command etcdctl "$@"
-)
-"""
 
 
 @dataclass(frozen=True)
@@ -114,11 +65,11 @@ def _ca_of(member: Member) -> str:
 
 
 def is_installed(host: Host) -> bool:
-    return (host.file(PROFILE).text or "").startswith(_HEADER)
+    return (host.file(PROFILE).text or "").startswith(HEADER)
 
 
 def takes_exports_back(host: Host) -> bool:
-    return _UNEXPORT in (host.file(PROFILE).text or "")
+    return UNEXPORT in (host.file(PROFILE).text or "")
 
 
 def install(host: Host, settings: ClientSettings, member: Member | None, unexport: bool = False) -> CreateFile:
@@ -131,6 +82,6 @@ def install(host: Host, settings: ClientSettings, member: Member | None, unexpor
     api = "" if version and version >= (3, 6) else "3"
     old_api = "2" if version and version < (3, 4) else "$api"
     quoted = {name: shlex.quote(value) for name, value in vars(settings).items()}
-    exports = _UNEXPORT if unexport or takes_exports_back(host) else ""
-    text = f"{_HEADER}\n{_GUARD}{exports}{_FUNCTION.format(api=api, old_api=old_api, **quoted)}"
+    exports = UNEXPORT if unexport or takes_exports_back(host) else ""
+    text = f"{HEADER}\n{GUARD}{exports}{FUNCTION.format(api=api, old_api=old_api, **quoted)}"
     return CreateFile(host, PROFILE, text, 0o644)
