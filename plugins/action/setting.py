@@ -4,11 +4,13 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 from ..plugin_utils._ansible.apply.single import Changer
 from ..plugin_utils._ansible.base import Json
 from ..plugin_utils._core.errors import RaftmendError
 from ..plugin_utils._core.plan.one_thing import setting_change
+from ..plugin_utils._core.policy.validate import SETTING
 
 
 class ActionModule(Changer):
@@ -27,6 +29,10 @@ class ActionModule(Changer):
         if (given["value"] is None) != (given["state"] == "absent"):
             raise RaftmendError("Give either a value, or state=absent.")
         wish = [given[name] for name in ("program", "service", "name", "value", "restart")]
+        wish.append(SETTING in self.options.allow)
+        # So that a certificate which the setting names is read with the others.
+        field = "etcd_settings" if given["program"] == "etcd" else "apiserver_settings"
+        self.options = replace(self.options, **{field: {given["name"]: given["value"]}})
         with self.in_turn() if given["restart"] else nullcontext():
             return self.change(
                 lambda model: setting_change(model, *wish), restart=given["restart"], downtime=given["allow_downtime"]

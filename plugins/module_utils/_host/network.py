@@ -1,17 +1,17 @@
 """The host's addresses, listening sockets and resolver."""
 
+import ipaddress
 import os
 import re
 import socket
 import struct
-import sys
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from .commands import run
 from .processes import pids, program_of
 from .products import kops_addresses
 
-_LISTEN = "0A"
+_LISTEN, _ESTABLISHED = "0A", "01"
 
 
 def addresses() -> List[str]:
@@ -33,17 +33,34 @@ def listening(ports: Sequence[int], likely_owners: Sequence[int]) -> List[Dict[s
     ]
 
 
+def dialled_from_elsewhere(ports: Sequence[int]) -> Dict[Tuple[str, int], str]:
+    """Each of this host's addresses and ports to which another host is connected, with one such host's address."""
+    connected = _sockets(_ESTABLISHED)
+    return {own: other[0] for own, other, _unused in connected if own[1] in ports and not _is_own(other[0], own[0])}
+
+
+def _is_own(address: str, local: str) -> bool:
+    return address == local or ipaddress.ip_address(address).is_loopback
+
+
 def _listeners() -> Iterator[Tuple[str, int, str]]:
-    for table, family in (("/proc/net/tcp", socket.AF_INET), ("/proc/net/tcp6", socket.AF_INET6)):
-        if not os.path.exists(table):
-            continue
+    return ((own[0], own[1], inode) for own, _unused, inode in _sockets(_LISTEN))
+
+
+def _sockets(state: str) -> Iterator[Tuple[Tuple[str, int], Tuple[str, int], str]]:
+    """The local end, the other end and the inode of each TCP socket in this state."""
+    for table in filter(os.path.exists, ("/proc/net/tcp", "/proc/net/tcp6")):
         with open(table, encoding="ascii") as stream:
             for fields in map(str.split, stream):
-                if fields[3] == _LISTEN:
-                    packed, port = fields[1].split(":")
-                    words = [int(packed[at : at + 8], 16) for at in range(0, len(packed), 8)]
-                    raw = struct.pack(("<" if sys.byteorder == "little" else ">") + "I" * len(words), *words)
-                    yield socket.inet_ntop(family, raw), int(port, 16), fields[9]
+                if fields[3] == state:
+                    yield _endpoint(fields[1]), _endpoint(fields[2]), fields[9]
+
+
+def _endpoint(text: str) -> Tuple[str, int]:
+    packed, port = text.split(":")
+    words = [int(packed[at : at + 8], 16) for at in range(0, len(packed), 8)]
+    address = ipaddress.ip_address(struct.pack("=" + "I" * len(words), *words))
+    return str(getattr(address, "ipv4_mapped", None) or address), int(port, 16)
 
 
 def _owners(inodes: Set[str], likely: Sequence[int]) -> Dict[str, int]:

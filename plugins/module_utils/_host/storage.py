@@ -13,11 +13,11 @@ _HEADER_BYTES = 256
 
 
 def describe_storage(data_dir: str, wal_dir: Optional[str] = None) -> Dict[str, Any]:
-    places = [_nearest(path) for path in (data_dir, _wal_directory(data_dir, wal_dir))]
+    places = [_nearest(path) for path in (data_dir, wal_directory(data_dir, wal_dir))]
     # Where the WAL has a disk of its own, the worse of the two counts.
     space = min(map(os.statvfs, places), key=lambda each: each.f_bavail / each.f_blocks if each.f_blocks else 1)
     filesystems = [_filesystem(place) for place in places]
-    member_id, cluster_id = wal_identity(_wal_directory(data_dir, wal_dir))
+    member_id, cluster_id = wal_identity(wal_directory(data_dir, wal_dir))
     database = os.path.join(data_dir, "member", "snap", "db")
     return {
         "has_wal": has_wal(data_dir, wal_dir),
@@ -39,7 +39,7 @@ def _access(path: str) -> Dict[str, Any]:
     return {name: facts.get(name) for name in ("mode", "owner", "group")}
 
 
-def _wal_directory(data_dir: str, wal_dir: Optional[str]) -> str:
+def wal_directory(data_dir: str, wal_dir: Optional[str]) -> str:
     return wal_dir or os.path.join(data_dir, "member", "wal")
 
 
@@ -80,7 +80,7 @@ def _next_record(data: bytes) -> Tuple[Dict[int, Union[int, bytes]], bytes]:
 def has_wal(data_dir: str, wal_dir: Optional[str] = None) -> Optional[bool]:
     """None where it cannot be told."""
     try:
-        return any(name.endswith(".wal") for name in os.listdir(_wal_directory(data_dir, wal_dir)))
+        return any(name.endswith(".wal") for name in os.listdir(wal_directory(data_dir, wal_dir)))
     except (FileNotFoundError, NotADirectoryError):
         return False
     except OSError:

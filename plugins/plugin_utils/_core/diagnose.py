@@ -10,12 +10,14 @@ from .findings import Diagnosis, Finding, advice
 from .installers.known import INSTALLERS
 from .judging.folding import fold
 from .judging.registry import all_checks, all_reviews
+from .judging.starting import why_not_start, why_peer_url_stays
 from .model.build import build_model
 from .model.cluster import Gap, Model
 from .options import Options
 from .policy.cis import apply_profile
 from .policy.rules import apply_rules
 from .policy.waivers import waive
+from .remedies import EditFile, EditSettings, Restart, SetPeerUrls, Start
 from .versions import find_version
 
 
@@ -26,7 +28,8 @@ def diagnose(evidence: Evidence, options: Options) -> Diagnosis:
     return judge_model(build_model(evidence, target), options)
 
 
-def judge_model(model: Model, options: Options) -> Diagnosis:
+def run_checks(model: Model, options: Options) -> list[Finding | Gap]:
+    """Each check's own results, before causes and symptoms are joined."""
     model.has_given_key = bool(options.ca_key)
     results: list[Finding | Gap] = [*model.gaps, *apply_rules(model, options)]
     for check in (*all_checks(), apply_profile):
@@ -34,6 +37,11 @@ def judge_model(model: Model, options: Options) -> Diagnosis:
             results += check(model, options)
         except Exception as error:
             results.append(_bug(f"the check {check.__name__}", model, error))
+    return results
+
+
+def judge_model(model: Model, options: Options) -> Diagnosis:
+    results = run_checks(model, options)
     # Before folding, so that a waiver for one host parts it from its twins; and again for what the reviews add.
     findings = fold(waive((each for each in results if isinstance(each, Finding)), model, options))
     for subject, review in all_reviews():
@@ -41,7 +49,7 @@ def judge_model(model: Model, options: Options) -> Diagnosis:
             findings = review(findings, model, options)
         except Exception as error:
             results.append(_bug(subject, model, error))
-    findings = [_within_reach(each, model) for each in waive(findings, model, options)]
+    findings = [_within_reach(_harmless(each), model) for each in waive(findings, model, options)]
     findings.sort(key=lambda finding: (-finding.severity.rank, finding.hosts, finding.id))
     gaps = dict.fromkeys(each for each in results if isinstance(each, Gap))
     return Diagnosis(model, tuple(findings), tuple(gaps))
@@ -50,6 +58,20 @@ def judge_model(model: Model, options: Options) -> Diagnosis:
 def _bug(what: str, model: Model, error: Exception) -> Gap:
     why = f"a bug in raftmend.etcd stopped it ({type(error).__name__}: {error})"
     return Gap(what, tuple(model.hosts), why, fails=True)
+
+
+def _harmless(finding: Finding) -> Finding:
+    """No fix is offered that the start rule, or the rule for peer URLs, would refuse whatever else it changes."""
+    remedies = finding.fix.remedies
+    edits_settings = any(isinstance(remedy, EditSettings | EditFile) for remedy in remedies)
+    for remedy in remedies:
+        if isinstance(remedy, SetPeerUrls) and (why := why_peer_url_stays(remedy.member)):
+            return replace(finding, fix=advice(why))
+        if edits_settings or not isinstance(remedy, Start | Restart):
+            continue
+        if why := why_not_start(remedy.service, remedy.service):
+            return replace(finding, fix=advice(why))
+    return finding
 
 
 def _within_reach(finding: Finding, model: Model) -> Finding:

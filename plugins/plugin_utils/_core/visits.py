@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from ipaddress import ip_address, ip_interface
 
+from .config.table import setting_name
 from .config.urls import Url
 from .installers.known import INSTALLERS
 from .judging.exec_probe import probe_files
@@ -24,6 +26,7 @@ from .shell.profile import PROFILE
 from .x509.partners import partner_paths
 
 _LISTENERS = (*LISTEN.values(), "listen-metrics-urls", "listen-client-http-urls")
+_PKI_SETTING = re.compile(r"(cert|key|ca|crl)-?file$")
 
 
 def find_request() -> Json:
@@ -49,7 +52,7 @@ def inspection_request(model: Model, host: Host, options: Options) -> Json:
         "slow_disk_ms": options.slow_disk_ms,
         "members": {member.key: _member_request(member) for member in members},
         "links": {apiserver.key: _apiserver_links(apiserver, model) for apiserver in apiservers},
-        "pki_files": {**_kubernetes_pki(apiservers), **_pki_files(model, host, services)},
+        "pki_files": {**_kubernetes_pki(apiservers), **_pki_files(model, host, services, options)},
         "pki_patterns": sorted(
             {each for member in members for each in INSTALLERS[member.installer].pki_patterns(member)}
         ),
@@ -119,7 +122,7 @@ def _apiserver_links(apiserver: ApiServer, model: Model) -> list[Json]:
     ]
 
 
-def _pki_files(model: Model, host: Host, services: Sequence[Service]) -> dict[str, list[list[str]]]:
+def _pki_files(model: Model, host: Host, services: Sequence[Service], options: Options) -> dict[str, list[list[str]]]:
     """Each path, with the users who must be able to read it."""
     wanted: dict[str, list[list[str]]] = {}
 
@@ -132,7 +135,7 @@ def _pki_files(model: Model, host: Host, services: Sequence[Service]) -> dict[st
         files += [trust.file for trust in service.trusts.values()]
         for identity in service.identities.values():
             files += map(File, partner_paths(identity.cert.path, identity.key.path))
-        files += map(File, probe_files(service))
+        files += map(File, (*probe_files(service), *_wanted_files(service, options)))
         if isinstance(service, ApiServer):
             files += [File(path) for paths in usual_files(model, service) for path in paths]
         for file in (*files, file_of(service, "client-crl-file"), file_of(service, "peer-crl-file")):
@@ -142,6 +145,15 @@ def _pki_files(model: Model, host: Host, services: Sequence[Service]) -> dict[st
             for file in (client.identity.cert, client.identity.key, *([client.trust.file] if client.trust else [])):
                 want(file)
     return wanted
+
+
+def _wanted_files(service: Service, options: Options) -> Iterator[str]:
+    """Those that the operator's settings are about to name, so that the plan can judge them first."""
+    settings = options.apiserver_settings if isinstance(service, ApiServer) else options.etcd_settings
+    for name, value in (settings or {}).items():
+        is_pki = _PKI_SETTING.search(setting_name(str(name))) and isinstance(value, str) and value.startswith("/")
+        if is_pki and (path := host_path(service.launch, value)):
+            yield path
 
 
 def _kubernetes_pki(apiservers: Sequence[ApiServer]) -> dict[str, list[list[str]]]:

@@ -2,19 +2,24 @@ from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils._host.apply import gates, members
 from plugins.module_utils._host.apply.gates import check_quorum
-from plugins.module_utils._host.apply.members import Standing, View
+from plugins.module_utils._host.apply.members import MemberStatus, PeerHealth
 from plugins.module_utils._host.apply.outcome import Stop
+from plugins.module_utils._host.ask import Asker, Refused
+from plugins.module_utils._host.connection import Reply
+from plugins.module_utils._host.health import Proof
+from plugins.module_utils._host.rpc import Caller, encode
 
-UP, DOWN = Standing(None), Standing("is down")
+UP, DOWN = PeerHealth(None), PeerHealth("is down")
 LED = {"status": {"leader": "1"}, "errors": {}}
 
 
-def gate(standings, learners="", own="a", downtime=False):
-    stored = [{"id": name, "name": name, "is_learner": name in learners} for name in ["a", *standings]]
-    cluster = SimpleNamespace(standings=lambda *_: standings)
+def gate(health, learners="", own="a", downtime=False):
+    stored = [{"id": name, "name": name, "is_learner": name in learners} for name in ["a", *health]]
+    cluster = SimpleNamespace(health_of=lambda *_: health)
     target = {"stored": stored, "member_id": own, "cluster_id": None}
-    return [member["id"] for member in check_quorum(cluster, View({"errors": {}}), target, downtime)]
+    return [member["id"] for member in check_quorum(cluster, MemberStatus({"errors": {}}), target, downtime)]
 
 
 def test_the_gate_opens_only_on_a_quorum_of_other_voters():
@@ -24,9 +29,9 @@ def test_the_gate_opens_only_on_a_quorum_of_other_voters():
 
 
 def test_members_that_meet_only_through_this_one_are_no_quorum():
-    assert gate({"b": Standing(None, {"a", "c"}), "c": Standing(None, {"a", "b"})}) == ["b", "c"]
+    assert gate({"b": PeerHealth(None, {"a", "c"}), "c": PeerHealth(None, {"a", "b"})}) == ["b", "c"]
     with pytest.raises(Stop, match="too few of them reach each other"):
-        gate({"b": Standing(None, {"a"}), "c": Standing(None, {"a"})})
+        gate({"b": PeerHealth(None, {"a"}), "c": PeerHealth(None, {"a"})})
 
 
 def test_the_only_member_needs_consent_and_a_stranger_never_restarts():
@@ -37,23 +42,95 @@ def test_the_only_member_needs_consent_and_a_stranger_never_restarts():
         gate({"b": UP, "c": UP}, own="x")
 
 
+def client_error(stage, reason):
+    return {"errors": {"client": {"stage": stage, "reason": reason, "detail": ""}}}
+
+
 @pytest.mark.parametrize(
-    "state, up",
+    "state, proof, is_up, is_down",
     [
-        ({**LED, "alarms": []}, True),
-        (LED, False),
-        ({**LED, "errors": {"alarms": {"detail": "request timed out"}}}, False),
-        ({**LED, "errors": {"alarms": {"detail": "permission denied"}}}, True),
-        ({"status": {"raftTerm": "2"}, "errors": {}}, False),
-        ({"errors": {"client": {"stage": "tls", "reason": "timeout", "detail": ""}}}, False),
-        ({"errors": {"client": {"stage": "tls", "reason": "alert", "detail": ""}}}, None),
-        ({"metrics": {"etcd_server_has_leader": 1}, "errors": {}}, True),
+        (LED, Proof(), True, False),
+        ({**LED, "alarms": []}, None, False, False),
+        ({**LED, "errors": {"alarms": {"detail": "request timed out"}}}, None, False, False),
+        ({"status": {"leader": "1", "isLearner": True}, "errors": {}}, None, True, False),
+        ({"status": {"raftTerm": "2"}, "errors": {}}, None, False, True),
+        (client_error("tls", "timeout"), None, False, True),
+        (client_error("tls", "alert"), None, False, False),
+        (client_error("tcp", "refused"), None, False, False),
+        ({"metrics": {"etcd_server_has_leader": 1}, "errors": {}}, None, False, False),
     ],
 )
-def test_a_member_is_up_only_if_raft_answers_through_it(state, up):
-    assert View(state).up is up
+def test_a_member_is_up_only_on_proof_and_down_only_where_it_shows_no_leader(state, proof, is_up, is_down):
+    status = MemberStatus(state, proof)
+    assert (status.is_up, status.is_down) == (is_up, is_down)
+
+
+def answer_of(member_id, cluster_id=0xC1):
+    return encode({1: encode({1: cluster_id, 2: member_id, 3: 50})})
+
+
+@pytest.fixture
+def fault_of_b(monkeypatch):
+    """Why the gate does not count member b, whose peer port answers, given what its client port says to each call."""
+
+    def ask(answers, without_client_port=(), client_url="https://192.0.2.2:2379"):
+        def call(_caller, method, *_):
+            answer = answers[method] if isinstance(answers, dict) else answers
+            if isinstance(answer, str):
+                raise Refused(answer)
+            return answer
+
+        monkeypatch.setattr(Caller, "call", call)
+        monkeypatch.setattr(Asker, "state", lambda *_, **__: LED)
+        monkeypatch.setattr(members, "probe", lambda *_: {"cluster_id": "c1"})
+        monkeypatch.setattr(members, "prove_on_peer_port", lambda *_: Proof("c1"))
+        other = {"id": "b", "client_urls": [client_url], "peer_urls": ["https://192.0.2.2:2380"]}
+        cluster = members.Cluster(SimpleNamespace(login=None, timeout=1), {})
+        return cluster.health_of([other], {"cluster_id": "c1", "without_client_port": without_client_port})["b"].fault
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("etcdserver: no leader", "etcdserver: too many requests", "etcdserver: server stopped"),
+        *("Connection reset by peer", "Connection refused", "timed out", "etcdserver: permission denied", "anything"),
+        *(b"", b"<html>", answer_of(0xA), answer_of(0xB, cluster_id=0xF00)),
+    ],
+    ids=str,
+)
+def test_any_error_or_unknown_reply_counts_as_down(fault_of_b, answer):
+    assert fault_of_b(answer)
+
+
+def test_a_member_counts_on_a_read_or_where_we_may_not_read_on_the_list_of_alarms(fault_of_b):
+    assert fault_of_b(answer_of(0xB)) is None
+    assert fault_of_b({"KV/Range": "etcdserver: user name is empty", "Maintenance/Alarm": answer_of(0xB)}) is None
+
+
+def test_the_peer_port_gives_the_proof_only_for_a_member_that_is_known_to_have_no_client_port_for_us(fault_of_b):
+    assert fault_of_b("Connection refused", without_client_port=["b"]) is None
+    assert fault_of_b("Connection refused", client_url="https://127.0.0.1:2379") is None
+
+
+@pytest.mark.parametrize(
+    "anonymous, known, serves",
+    [
+        ((200, "ok"), None, True),
+        ((200, "<html>"), None, False),
+        ((500, "[-]etcd failed"), None, False),
+        ((401, "Unauthorized"), None, False),
+        ((401, '{"kind": "Status"}'), None, True),
+        ((401, '{"kind": "Status"}'), (500, "[-]etcd failed"), False),
+        ((401, '{"kind": "Status"}'), (200, "ok"), True),
+    ],
+)
+def test_an_apiserver_that_turns_strangers_away_is_asked_with_a_certificate(monkeypatch, anonymous, known, serves):
+    monkeypatch.setattr(gates, "_ask_health", lambda _url, pair, _timeout: Reply(*(known if pair else anonymous), None))
+    assert gates.api_serves("https://192.0.2.1:6443", 1, {"cert": "c", "key": "k"} if known else None) is serves
 
 
 def test_connected_peers_are_read_from_the_metrics():
     gauge = 'etcd_network_active_peers{{Local="a1",Remote="{}"}}'
-    assert View({"metrics": {gauge.format("b2"): 1, gauge.format("c3"): 0}, "errors": {}}).peers == {"b2"}
+    assert MemberStatus({"metrics": {gauge.format("b2"): 1, gauge.format("c3"): 0}, "errors": {}}).peers == {"b2"}

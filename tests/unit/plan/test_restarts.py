@@ -238,7 +238,9 @@ def test_a_new_ca_file_restarts_a_pod_through_its_manifest():
 def test_the_peer_url_of_a_member_that_is_down_is_changed_through_another():
     world = World()
     world.end("node2")
-    plan = plan_for(world, lambda member: SetPeerUrls(member, ("https://10.0.0.9:2380",)), Start, allowed=True)
+    url = "https://10.0.0.2:2390"
+    world.append("node2", f"ETCD_LISTEN_PEER_URLS={url}\nETCD_INITIAL_ADVERTISE_PEER_URLS={url}")
+    plan = plan_for(world, lambda member: SetPeerUrls(member, (url,)), Start, allowed=True)
     assert outline(plan)[1:] == ["peer_urls node1", "restart node2"]
 
 

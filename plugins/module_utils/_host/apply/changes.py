@@ -1,7 +1,7 @@
 """Change files under the journal, and take such changes back.
 
 A change has a `path`, and any of: `expect` (the checksum that the plan saw, None for no file), `text` (with its
-secrets cut), `key`, `backup` (run and number), `remove`, `owner`, `group`, `mode`, and `is_copy`.
+secrets cut), `key`, `backup` (run and number), `copy_of` (a path), `remove`, `owner`, `group`, `mode`, and `is_copy`.
 """
 
 import grp
@@ -18,7 +18,7 @@ from .context import Context
 from .outcome import Json, Stop
 
 Recorded = Tuple[journal.Journal, Json]
-_CONTENT = ("text", "key", "backup", "remove")
+_CONTENT = ("text", "key", "backup", "copy_of", "remove")
 
 
 def state_of(path: str) -> Optional[Json]:
@@ -121,6 +121,12 @@ def still_unread(entry: Json) -> List[str]:
     return sorted(key for key, process in waiting.items() if process and services.is_alive(process))
 
 
+def is_loaded_by_other(entry: Json, key: str) -> bool:
+    """Whether another service than this one has started on the changed file, and so depends on it now."""
+    others = set(entry.get("readers", {})) - {key} - set(still_unread(entry))
+    return bool(others)
+
+
 def _tell_systemd(paths: Sequence[str]) -> None:
     if any("/systemd/" in path or path.endswith(".service") for path in paths):
         run(["systemctl", "daemon-reload"], timeout=60)
@@ -152,6 +158,8 @@ class _Change:
         if "backup" in self.wanted:
             run_id, number = self.wanted["backup"]
             return journal.Journal(run_id).backup(number)
+        if "copy_of" in self.wanted:
+            return atomic.read(self.wanted["copy_of"])
         data = b""
         if "text" in self.wanted:
             text = restore(self.wanted["text"], redact(decode(self.old or b""))[1])
@@ -164,6 +172,8 @@ class _Change:
         elif "backup" in self.wanted:
             run_id, number = self.wanted["backup"]
             access = dict(journal.Journal(run_id).entries[number]["before"]["access"])
+        elif "copy_of" in self.wanted:
+            access = atomic.access_of(self.wanted["copy_of"])
         else:
             mode = 0o600 if "key" in self.wanted else 0o644
             access = {"uid": os.geteuid(), "gid": os.getegid(), "mode": mode, "xattrs": {}}

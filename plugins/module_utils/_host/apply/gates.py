@@ -1,12 +1,11 @@
-"""The questions that are asked on the host just before a restart. The plan asked them too, but earlier."""
+"""Whether the cluster can spare a working service. The plan asked too, but the host asks just before the restart."""
 
 import time
 from typing import Callable, List, Optional, TypeVar
 
-from ..connection import Connection, Failed
-from ..storage import has_wal
+from ..connection import Connection, Credentials, Failed, Reply
 from .context import Context
-from .members import Cluster, View
+from .members import Cluster, MemberStatus
 from .outcome import Json, Stop
 
 Answer = TypeVar("Answer")
@@ -14,18 +13,9 @@ Answer = TypeVar("Answer")
 _SETTLING_SECONDS = 10
 
 
-def check_wal(target: Json) -> None:
-    place = target["after"]
-    if "data_dir" in place and not has_wal(place["data_dir"], place["wal_dir"]):
-        raise Stop(
-            "{} holds no WAL, so etcd is not started: it would begin with no data. Is its volume mounted?".format(
-                place["wal_dir"] or place["data_dir"]
-            )
-        )
-
-
-def patiently(question: Callable[[], Answer], seconds: float = _SETTLING_SECONDS) -> Answer:
-    deadline = time.monotonic() + seconds
+def retry_until(question: Callable[[], Answer], seconds: Optional[float] = None) -> Answer:
+    """Ask again for as long as the answer is Stop, and time is left."""
+    deadline = time.monotonic() + (_SETTLING_SECONDS if seconds is None else seconds)
     while True:
         try:
             return question()
@@ -35,8 +25,8 @@ def patiently(question: Callable[[], Answer], seconds: float = _SETTLING_SECONDS
             time.sleep(0.5)
 
 
-def check_quorum(cluster: Cluster, own: View, target: Json, downtime: bool) -> List[Json]:
-    """The other voters that are up, if they form a quorum without this member."""
+def check_quorum(cluster: Cluster, own: MemberStatus, target: Json, downtime: bool) -> List[Json]:
+    """The other voters that work, if they form a quorum without this member."""
     stored = own.members or target["stored"]
     own_id = own.member_id or target["member_id"]
     if own_id not in [member["id"] for member in stored]:
@@ -47,45 +37,49 @@ def check_quorum(cluster: Cluster, own: View, target: Json, downtime: bool) -> L
         if not downtime:
             raise Stop("etcd is the only member, and restarts only with raftmend_allow_downtime=true.")
         return []
-    standings = cluster.standings(others, own.cluster_id or target["cluster_id"])
-    up = [member for member in others if not standings[member["id"]].absence]
+    health = cluster.health_of(others, target)
+    up = [member for member in others if not health[member["id"]].fault]
     needed = len(voters) // 2 + 1
     if len(up) < needed:
-        why = [
-            "{} {}".format(each["name"] or each["id"], standings[each["id"]].absence)
-            for each in others
-            if each not in up
-        ]
+        down = [member for member in others if member not in up]
+        why = ["{} {}".format(member["name"] or member["id"], health[member["id"]].fault) for member in down]
         raise Stop(
             f"etcd is not restarted: without it {len(up)} of {len(voters)} members would be up, "
-            f"and a quorum needs {needed}. " + "; ".join(why) + "."
+            f"and a quorum needs {needed}. " + ("; ".join(why) or "Two members have none to spare") + "."
         )
     # Members that are up may reach each other only through this one. One of them must be able to lead the rest.
     ids = {member["id"] for member in up}
-    reach = (ids if peers is None else ids & peers | {key} for key in ids for peers in [standings[key].peers])
+    reach = (ids if peers is None else ids & peers | {key} for key in ids for peers in [health[key].peers])
     if all(len(group) < needed for group in reach):
         names = " and ".join(member["name"] for member in up)
         raise Stop(f"etcd is not restarted: {names} are up, but too few of them reach each other to form a quorum.")
     return up
 
 
-def api_serves(url: Optional[str], timeout: float) -> bool:
-    """kube-apiserver listens only once it has reached etcd, so one that turns away a stranger counts as serving."""
-    for path in ("/readyz", "/healthz") if url else ():
-        try:
-            with Connection(str(url), None, timeout) as connection:
-                status = connection.request(path).status
-        except Failed:
-            return False
-        if status == 200 or (status in (401, 403) and path == "/healthz"):
-            return True
-        if status not in (401, 403, 404):
-            return False
-    return False
+def api_serves(url: Optional[str], timeout: float, credentials: Credentials = None) -> bool:
+    """`credentials` are shown only to a kube-apiserver that turns strangers away."""
+    reply = _ask_health(url, None, timeout) if url else None
+    if url and reply and reply.status in (401, 403) and credentials:
+        reply = _ask_health(url, credentials, timeout) or reply
+    if reply is None or reply.status == 200:
+        return reply is not None and reply.body.strip() == "ok"
+    # With no way to log in, its own refusal is all that can be had. It listens only once it has reached etcd.
+    answer = reply.json()
+    return reply.status in (401, 403) and isinstance(answer, dict) and answer.get("kind") == "Status"
+
+
+def _ask_health(url: str, credentials: Credentials, timeout: float) -> Optional[Reply]:
+    try:
+        with Connection(url, credentials, timeout) as connection:
+            reply = connection.request("/readyz")
+            # Before 1.16 there is only /healthz.
+            return connection.request("/healthz") if reply.status in (401, 403, 404) else reply
+    except Failed:
+        return None
 
 
 def check_other_apiserver(context: Context, target: Json) -> None:
-    if not any(api_serves(url, context.timeout) for url in target["others"]):
+    if not any(api_serves(url, context.timeout, target["api_credentials"]) for url in target["others"]):
         raise Stop(
             "kube-apiserver is not restarted, since no other one answers from here. "
             "raftmend_allow_downtime=true consents to the outage."

@@ -1,13 +1,16 @@
-"""Ask a cluster from one of its hosts, and make the two requests that change it."""
+"""Ask a cluster from one of its hosts, and make the requests that change it."""
 
 import functools
 import re
 import time
+from contextlib import suppress
 from typing import Dict, List, NamedTuple, Optional, Sequence, Set
+from urllib.parse import urlsplit
 
 from ..answers import stored_members
 from ..ask import Asker, Refused
-from ..parallel import gather
+from ..health import Proof, prove_on_client_port, prove_on_peer_port
+from ..parallel import Job, gather
 from ..probe import probe
 from .context import Context
 from .outcome import Json, Stop
@@ -17,44 +20,49 @@ def _hex(number: object) -> Optional[str]:
     return format(int(str(number)), "x") if str(number).isdigit() and int(str(number)) else None
 
 
-class View:
-    """What one member says of itself."""
+class MemberStatus:
+    """What one member says of itself, and whether it has proven that it works."""
 
-    def __init__(self, state: Json) -> None:
-        status, errors = state.get("status", {}), state["errors"]
-        header = status.get("header", {})
-        self.cluster_id = _hex(header.get("cluster_id")) or state.get("peer", {}).get("cluster_id")
-        self.member_id = _hex(header.get("member_id"))
-        self.leader_id = _hex(status.get("leader"))
-        self.revision = int(header.get("revision", 0)) or None
+    def __init__(self, state: Json, proof: Optional[Proof] = None) -> None:
+        status, metrics, proven = state.get("status", {}), state.get("metrics", {}), proof or Proof()
+        header = status.get("header") or state.get("header", {})
+        self.cluster_id = proven.cluster_id or _hex(header.get("cluster_id")) or state.get("peer", {}).get("cluster_id")
+        self.member_id = proven.member_id or _hex(header.get("member_id"))
+        self.leader_id = _hex(status.get("leader")) or (
+            self.member_id if metrics.get("etcd_server_is_leader") else None
+        )
+        self.has_leader = bool(proof or self.leader_id or metrics.get("etcd_server_has_leader"))
+        self.proven_revision = proven.revision
+        self.revision = proven.revision or int(header.get("revision", 0)) or None
+        self.database_bytes = int(status.get("dbSize", 0))
+        self.alarms: List[Json] = state.get("alarms", [])
         self.members = stored_members(state)
-        # The ids of the peers that it is connected to; None where it does not say.
         gauges = {
             found.group(1): value
-            for name, value in state.get("metrics", {}).items()
+            for name, value in metrics.items()
             for found in [re.match(r'etcd_network_active_peers.*Remote="(\w+)"', name)]
             if found
         }
+        # The ids of the peers that it is connected to; None where it does not say.
         self.peers = {peer for peer, value in gauges.items() if value > 0} if gauges else None
+        # A learner refuses every request that would be proof. No gate counts on one.
+        self.is_up = proof is not None or (self.has_leader and bool(status.get("isLearner")))
+        failure = state["errors"].get("client", {})
         # A member that has had no quorum since it started lets its client port hang.
-        failure = errors.get("client", {})
         hangs = not failure or (failure["reason"] == "timeout" and failure["stage"] in ("tls", "request"))
-        # Whether it takes part in a quorum; None where it cannot be asked.
-        self.up: Optional[bool] = False if hangs else None
-        if self.leader_id:
-            # The alarm list goes through raft, so an answer shows that this member applies what is committed.
-            complaint = " ".join(error["detail"] for error in errors.values())
-            self.up = "alarms" in state or bool(complaint and not re.search("timed out|deadline", complaint))
-        elif status:
-            self.up = False
-        elif "etcd_server_has_leader" in state.get("metrics", {}):
-            self.up = state["metrics"]["etcd_server_has_leader"] == 1
+        # It takes no part in a quorum, so its restart costs nothing. A member that cannot be asked is neither.
+        self.is_down = not self.has_leader and bool(hangs or status or "etcd_server_has_leader" in metrics)
 
 
-class Standing(NamedTuple):
-    # Why we could not count on a member; None for one that is up.
-    absence: Optional[str]
+class PeerHealth(NamedTuple):
+    # Why a gate cannot count on the member; None for one that has proven that it works.
+    fault: Optional[str]
     peers: Optional[Set[str]] = None
+
+
+def reachable_client_urls(member: Json) -> List[str]:
+    """A loopback URL would be answered by our own member."""
+    return [url for url in member["client_urls"] if not re.search(r"//(127\.|localhost|\[::1?\]|0\.0)", url)]
 
 
 class Cluster:
@@ -65,37 +73,80 @@ class Cluster:
         self._access = access
 
     def asker(self, member: Optional[Json] = None) -> Asker:
-        access = self._access
-        if member:
-            # A loopback URL would be answered by our own member.
-            urls = [url for url in member["client_urls"] if not re.search(r"//(127\.|localhost|\[::1?\]|0\.0)", url)]
-            access = dict(access, client_urls=urls, http_urls=[], metrics_urls=[], peer_urls=[])
+        access = self._access_to(reachable_client_urls(member), member["peer_urls"]) if member else self._access
         return Asker(access, self._context.login, self._context.timeout)
 
-    def own(self) -> View:
-        return View(self.asker().state())
+    def _access_to(self, client_urls: List[str], peer_urls: Sequence[str] = ()) -> Json:
+        return dict(self._access, client_urls=client_urls, http_urls=[], metrics_urls=[], peer_urls=peer_urls)
 
-    def standings(self, others: Sequence[Json], cluster_id: Optional[str]) -> Dict[str, Standing]:
+    def own(self) -> MemberStatus:
+        proof = Job(self._own_proof)
+        state = self.asker().state(quietly=True)
+        return MemberStatus(state, proof.result(time.monotonic() + 2 * self._context.timeout))
+
+    def _own_proof(self) -> Optional[Proof]:
+        with suppress(Refused):
+            return prove_on_client_port(self._access, self._context.login, self._context.timeout)
+        with suppress(Refused):
+            return self._prove_on_peer_port(self._access.get("peer_urls", []))
+        return None
+
+    def own_when_up(self, seconds: float) -> MemberStatus:
+        deadline = time.monotonic() + seconds
+        while True:
+            status = self.own()
+            if status.is_up or time.monotonic() > deadline:
+                return status
+            time.sleep(0.3)
+
+    def health_of(self, others: Sequence[Json], target: Json) -> Dict[str, PeerHealth]:
         """By member id."""
-        jobs = {other["id"]: functools.partial(self._standing, other, cluster_id) for other in others}
+        jobs = {other["id"]: functools.partial(self._health, other, target) for other in others}
         answers = gather(jobs, 5 * self._context.timeout + 2)
-        return {key: answer or Standing("does not answer") for key, answer in answers.items()}
+        return {key: answer or PeerHealth("does not answer") for key, answer in answers.items()}
 
-    def _standing(self, other: Json, cluster_id: Optional[str]) -> Standing:
+    def _health(self, other: Json, target: Json) -> PeerHealth:
         # Open streams outlive an expired certificate or a new firewall rule, but a restarted member must dial anew.
         credentials, timeout = self._access.get("peer_credentials"), self._context.timeout
         tries = [probe(url, "peer", credentials, timeout) for url in other["peer_urls"]]
         reached = next((facts for facts in tries if "stage" not in facts), None)
         if reached is None:
             why = tries[0]["detail"] if tries else "it has none"
-            return Standing(f"does not answer on its peer port ({why})")
-        if cluster_id and reached.get("cluster_id") not in (cluster_id, None):
-            return Standing("belongs to another cluster")
-        view = View(self.asker(other).state())
-        # Behind a balancer the client URL tells of some other member.
-        if view.member_id not in (other["id"], None):
-            return Standing(None)
-        return Standing("has not joined a quorum" if view.up is False else None, view.peers)
+            return PeerHealth(f"does not answer on its peer port ({why})")
+        try:
+            proof = self._prove(other, other["id"] in target["without_client_port"])
+        except Refused as refusal:
+            return PeerHealth(f"has not shown that it works ({refusal})")
+        if target["cluster_id"] and {reached.get("cluster_id"), proof.cluster_id} - {target["cluster_id"], None}:
+            return PeerHealth("belongs to another cluster")
+        status = MemberStatus(self.asker(other).state(quietly=True) if proof.member_id else {"errors": {}})
+        return PeerHealth(None, status.peers if status.member_id in (other["id"], None) else None)
+
+    def _prove(self, other: Json, lacks_client_port: bool) -> Proof:
+        """Its client port must give the proof, unless the member is known to have none that serves this host."""
+        failures = []
+        urls = _own_client_urls(other)
+        for url in urls:
+            try:
+                proof = prove_on_client_port(self._access_to([url]), self._context.login, self._context.timeout)
+            except Refused as refusal:
+                failures.append(str(refusal))
+                continue
+            if proof.member_id == other["id"]:
+                return proof
+            failures.append(f"member {proof.member_id} answers at {url}")
+        if lacks_client_port or not urls:
+            return self._prove_on_peer_port(other["peer_urls"])
+        raise Refused(failures[0])
+
+    def _prove_on_peer_port(self, urls: Sequence[str]) -> Proof:
+        failure = Refused("it has no peer URL")
+        for url in urls:
+            try:
+                return prove_on_peer_port(url, self._access.get("peer_credentials"), self._context.timeout)
+            except Refused as refusal:
+                failure = refusal
+        raise failure
 
     def hand_over(self, successor: Json) -> bool:
         """Without this the cluster takes no writes until an election has timed out."""
@@ -120,28 +171,31 @@ class Cluster:
                 return
         raise Stop(f"The peer URL of member {member_id} could not be changed: {why}")
 
-    def own_when_up(self, seconds: float) -> View:
-        deadline = time.monotonic() + seconds
-        while True:
-            view = self.own()
-            if view.up or time.monotonic() > deadline:
-                return view
-            time.sleep(0.3)
+
+def _own_client_urls(member: Json) -> List[str]:
+    """A member may advertise a balancer, so its client port is also tried at the address of its peer port."""
+    advertised = reachable_client_urls(member)
+    peer_hosts = [urlsplit(url).netloc.rpartition(":")[0] for url in member["peer_urls"]]
+    direct = [f"{urlsplit(url).scheme}://{host}:{url.rpartition(':')[2]}" for url in advertised for host in peer_hosts]
+    return list(dict.fromkeys([*advertised, *direct]))
 
 
 def change_peer_urls(context: Context, cluster: Cluster, wanted: Json) -> Optional[Json]:
     """Returns the journal's entry, or None where the list already says so."""
+    member_id = wanted["member_id"]
     stored = {member["id"]: member for member in cluster.own_when_up(15).members}
-    if wanted["member_id"] not in stored:
-        raise Stop("The member list has no member {}.".format(wanted["member_id"]))
-    now = sorted(stored[wanted["member_id"]]["peer_urls"])
+    if member_id not in stored:
+        raise Stop(f"The member list has no member {member_id}.")
+    now = sorted(stored[member_id]["peer_urls"])
     if now == sorted(wanted["after"]):
         return None
     if now != sorted(wanted["before"]):
-        raise Stop("The peer URL of member {} has changed since it was read.".format(wanted["member_id"]))
+        raise Stop(f"The peer URL of member {member_id} has changed since it was read.")
+    if stored[member_id]["is_learner"] and not wanted.get("keeps_learner"):
+        raise Stop(f"The peer URL of member {member_id} stays as it is: it is a learner, and would become a voter.")
     record = context.journal()
     entry = record.add(dict(wanted, kind="peer_urls"))
     record.save()
     context.changed = True
-    cluster.set_peer_urls(wanted["member_id"], wanted["after"])
+    cluster.set_peer_urls(member_id, wanted["after"])
     return entry

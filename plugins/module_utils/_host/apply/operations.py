@@ -2,7 +2,7 @@
 
 from typing import Callable, Dict
 
-from . import changes, gates, history, keys, kubeadm, members, reclaim, restart, snapshot
+from . import changes, gates, history, keys, kubeadm, members, reclaim, restart, snapshot, start
 from .context import Context
 from .outcome import Json
 
@@ -10,7 +10,7 @@ from .outcome import Json
 def _write(context: Context, operation: Json) -> None:
     # A member that is crash-looping starts by itself as soon as its files let it.
     for target in operation.get("wakes", []):
-        gates.check_wal(target)
+        start.check_may_start(context, target)
     changes.write(context, operation["changes"])
 
 
@@ -18,7 +18,7 @@ def _peer_urls(context: Context, operation: Json) -> None:
     cluster = members.Cluster(context, operation["access"])
     if "gate" in operation:
         # Its peers may lose a working member under its new URL.
-        gates.patiently(lambda: gates.check_quorum(cluster, cluster.own(), operation["gate"], downtime=False))
+        gates.retry_until(lambda: gates.check_quorum(cluster, cluster.own(), operation["gate"], downtime=False))
     members.change_peer_urls(context, cluster, operation["change"])
 
 

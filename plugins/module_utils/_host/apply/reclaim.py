@@ -49,7 +49,7 @@ def defragment(context: Context, operation: Json) -> None:
     asker = cluster.asker()
     if operation["gated"]:
         own = cluster.own_when_up(15)
-        others = gates.patiently(lambda: gates.check_quorum(cluster, own, target, downtime=False))
+        others = gates.retry_until(lambda: gates.check_quorum(cluster, own, target, downtime=False))
         if own.leader_id and own.leader_id == own.member_id:
             cluster.hand_over(others[0])
     status = _once_compacted(asker, context.patience)
@@ -57,7 +57,7 @@ def defragment(context: Context, operation: Json) -> None:
     _check_space(target["before"]["data_dir"], int(status.get("dbSizeInUse", before)))
     context.changed = True
     _request(asker, "/maintenance/defragment", {}, ["defrag"])
-    if not cluster.own_when_up(context.patience).up:
+    if not cluster.own_when_up(context.patience).is_up:
         raise Stop("etcd has not served since it was defragmented.")
     after, quota = _size(asker), operation["quota"]
     context.notes.append(f"{before / _MEBIBYTE:.1f} MiB before, {after / _MEBIBYTE:.1f} MiB now")

@@ -1,67 +1,13 @@
-"""One restart, whole: gate, change, restart, proof and undo. It needs no controller once it has begun.
+"""One restart, whole: start rule, gate, change, restart, proof and undo. It needs no controller once it has begun."""
 
-The `service` of an operation has `before` and `after`: how to find and ask it with the old files and with the new.
-"""
-
-import time
 from typing import List, Optional
 
-from . import changes, gates, journal, services
+from . import changes, gates, journal, reclaim, services, start
+from .clients import Clients
 from .context import Context
-from .members import Cluster, View, change_peer_urls
+from .members import Cluster, change_peer_urls
 from .outcome import Json, Stop
-
-
-class _Service:
-    def __init__(self, context: Context, target: Json) -> None:
-        self.context = context
-        self.target = target
-        self.program: str = target["program"]
-        self.launcher = services.launcher_for(target)
-        # A member's last answer.
-        self.view: Optional[View] = None
-
-    def cluster(self, when: str) -> Cluster:
-        return Cluster(self.context, self.target[when]["access"])
-
-    def serves(self, when: str) -> Optional[bool]:
-        """None for a member that cannot be asked."""
-        if self.program != "etcd":
-            return gates.api_serves(self.target[when]["url"], self.context.timeout)
-        self.view = self.cluster(when).own()
-        return self.view.up
-
-    def await_new(self, when: str, old: Optional[services.Process], blind: bool = False) -> None:
-        """Wait for a new process that has these settings, and answers. `blind`: it could not be asked before either."""
-        deadline = time.monotonic() + self.context.patience
-        while True:
-            process = self.launcher.process(self.target[when]["words"])
-            if process and not services.is_alive(old):
-                serves = self.serves(when)
-                if serves or (blind and serves is None and self.view and self.view.members):
-                    # Some faults end the program just after its first answer.
-                    time.sleep(0.3)
-                    if services.is_alive(process):
-                        return
-            if self.launcher.has_crashed():
-                raise Stop(f"{self.program} exits as it starts." + services.last_words(self.launcher.log))
-            if time.monotonic() > deadline:
-                what = "was not replaced" if services.is_alive(old) else "did not answer"
-                raise Stop(
-                    f"{self.program} {what} within {self.context.patience:g} s."
-                    + services.last_words(self.launcher.log)
-                )
-            time.sleep(0.2)
-
-    def check_intact(self, revision: Optional[int]) -> None:
-        """Healthy does not mean intact: a member on an empty or an old disk is healthy too."""
-        view = self.view
-        if view is None:
-            return
-        if view.cluster_id and self.target["cluster_id"] not in (view.cluster_id, None):
-            raise Stop("etcd came back in cluster {}, not {}.".format(view.cluster_id, self.target["cluster_id"]))
-        if view.revision and revision and view.revision < revision:
-            raise Stop(f"etcd came back at revision {view.revision}, and the cluster had reached {revision}.")
+from .service import NotIntact, Service
 
 
 class _Restart:
@@ -69,15 +15,16 @@ class _Restart:
         self.context = context
         self.operation = operation
         self.target: Json = operation["service"]
-        self.service = _Service(context, self.target)
+        self.service = Service(context, self.target)
         # The process that the plan saw. It counts even where systemctl is too slow to name it.
         seen = services.identify(self.target["pid"]) if self.target["pid"] else None
         self.old = self.service.launcher.process() or seen
         self.serves = self.service.serves("before") if self.old else False
         # One missed answer, in an election or on a slow disk, must not lift the gate from a member that votes.
         still_runs = bool(operation.get("was_up") and seen)
-        self.worked = (self.serves is not False or still_runs) and not operation.get("ungated")
-        self.view = self.service.view
+        self.was_serving = (self.serves is not False or still_runs) and not operation.get("ungated")
+        self.status = self.service.status
+        self.revision = (self.status and self.status.revision) or self.target.get("revision")
         self.others: List[Json] = []
         self.peer_entry: Optional[Json] = None
 
@@ -88,23 +35,24 @@ class _Restart:
             self.context.notes.append(f"{service.program} has started anew by itself, and needs no restart")
             return
         service.launcher.check_ready()
-        gates.check_wal(self.target)
-        if self.worked:
-            self._pass_gate()
-        dependents = [url for url in self.target.get("dependents", []) if gates.api_serves(url, self.context.timeout)]
-        recorded = unread + self._change()
+        start.check_may_start(self.context, self.target, is_running=bool(self.old))
+        clients = None
+        if self.was_serving:
+            start.check_would_come_back(self.context, self.target, [each["path"] for each in operation["changes"]])
+            clients = Clients(self.context, self.target, self.status)
+            self._pass_gate("before")
+        written = self._change()
         try:
             self.context.changed = True
             service.launcher.restart()
-            if operation["together"] and not self.worked:
+            if operation["together"] and not self.was_serving:
                 return
-            service.await_new("after", self.old, blind=self.serves is None)
-            service.check_intact((self.view and self.view.revision) or self.target.get("revision"))
-            self._await_dependents(dependents)
-        except Stop as failure:
-            if not self.worked:
-                raise
-            raise Stop(f"{failure}\n{self._undo(recorded)}") from None
+            service.await_new("after", self.old, self.revision, unqueryable=self.serves is None)
+            if clients:
+                clients.check_served()
+        except Exception as error:
+            # Whatever has gone wrong, a bug of ours too, the service must not be left as it is.
+            raise Stop(self._recover(error, unread, written)) from None
 
     def _came_back_by_itself(self, has_unread: bool) -> bool:
         if self.operation["changes"] or self.operation.get("peer_urls") or has_unread or not self.old:
@@ -113,18 +61,18 @@ class _Restart:
         is_new = not seen or not services.identify(seen)
         return is_new and bool(self.serves or self.operation["together"])
 
-    def _pass_gate(self) -> None:
-        downtime, view = self.operation["downtime"], self.view
-        if view is None:
+    def _pass_gate(self, when: str) -> None:
+        downtime, status = self.operation["downtime"], self.service.status
+        if status is None:
             if not downtime:
-                gates.patiently(lambda: gates.check_other_apiserver(self.context, self.target))
+                gates.retry_until(lambda: gates.check_other_apiserver(self.context, self.target))
             return
-        cluster = self.service.cluster("before")
-        self.others = gates.patiently(lambda: gates.check_quorum(cluster, view, self.target, downtime))
+        cluster = self.service.cluster(when)
+        self.others = gates.retry_until(lambda: gates.check_quorum(cluster, status, self.target, downtime))
         # The last of those that have restarted already, so that leadership moves only once.
         order = self.operation.get("successors", [])
         heirs = sorted(self.others, key=lambda other: order.index(other["id"]) if other["id"] in order else len(order))
-        if heirs and view.leader_id and view.leader_id == view.member_id:
+        if heirs and status.leader_id and status.leader_id == status.member_id:
             moved = cluster.hand_over(heirs[0])
             self.context.notes.append(
                 "leadership moved to " + heirs[0]["name"] if moved else "leadership could not be moved beforehand"
@@ -149,31 +97,55 @@ class _Restart:
             record.entries[entry["number"]]["undone"] = True
             record.save_if_possible()
 
-    def _undo(self, recorded: List[changes.Recorded]) -> str:
-        program, launcher = self.service.program, self.service.launcher
+    def _recover(self, error: Exception, unread: List[changes.Recorded], written: List[changes.Recorded]) -> str:
+        """Undo the step, or stop a member that serves the wrong data. Returns the story for the operator."""
+        story = [str(error) if isinstance(error, Stop) else f"The restart could not be followed: {error!r}."]
+        is_intact = not isinstance(error, NotIntact)
+        # An earlier step's file may be shared, as a CA file is, with a service that has restarted on it since.
+        shared = [each for each in unread if changes.is_loaded_by_other(each[1], self.service.launcher.key)]
+        if self.was_serving:
+            try:
+                story.append(self._undo([each for each in unread if each not in shared] + written, is_intact))
+                story += [
+                    f"{entry['path']} stays as it is, since another service runs on it." for _unused, entry in shared
+                ]
+            except (Stop, OSError) as failure:
+                story.append(f"The step could not be undone: {failure}")
+                is_intact = is_intact and not isinstance(failure, NotIntact)
+        if not is_intact and not self.context.undone:
+            story.append(self.service.keep_stopped())
+        return "\n".join(story)
+
+    def _undo(self, recorded: List[changes.Recorded], is_intact: bool) -> str:
+        service, launcher = self.service, self.service.launcher
         if not recorded and not self.peer_entry:
             return "This step changed no file, so there is nothing to undo."
-        try:
-            # A pod that kubelet has not replaced yet is the one to keep.
-            keep = isinstance(launcher, services.StaticPod) and services.is_alive(self.old)
-            failed = None if keep else launcher.process()
-            changes.undo(_on_one_journal_each(recorded))
-            launcher.restart()
-            self._restore_peer_urls()
-            self.service.await_new("before", failed, blind=self.serves is None)
-        except (Stop, OSError) as failure:
-            return f"Undoing the step did not bring {program} back: {failure}"
+        # A pod that kubelet has not replaced yet is the one to keep.
+        keeps_old = isinstance(launcher, services.StaticPod) and services.is_alive(self.old)
+        failed = None if keeps_old else launcher.process()
+        start.check_may_start(self.context, self.target, "before", is_running=bool(failed or keeps_old))
+        if failed and is_intact and self._may_be_serving():
+            self._pass_gate("after")
+        changes.undo(_on_one_journal_each(recorded))
+        launcher.restart()
+        self._restore_peer_urls()
+        service.await_new("before", failed, self.revision, unqueryable=self.serves is None)
+        self._lift_new_alarm()
         self.context.undone = True
-        return f"The step was undone, and {program} runs as before."
+        return f"The step was undone, and {service.program} runs as before."
 
-    def _await_dependents(self, urls: List[str]) -> None:
-        """A kube-apiserver that knows only this member must serve again before the next one loses its own."""
+    def _may_be_serving(self) -> bool:
+        try:
+            return self.service.serves("after") is not False
+        except OSError:
+            return True
 
-        def check() -> None:
-            if not all(gates.api_serves(url, self.context.timeout) for url in urls):
-                raise Stop("kube-apiserver has not served since its etcd member restarted.")
-
-        gates.patiently(check, self.context.patience)
+    def _lift_new_alarm(self) -> None:
+        """A quota that was too small has raised NOSPACE for the whole cluster, and the alarm outlives the quota."""
+        before, now = self.status, self.service.status
+        is_lowered = self.target["after"].get("quota") != self.target["before"].get("quota")
+        if is_lowered and before and now and now.alarms and not before.alarms:
+            reclaim.disarm(self.context, self.target["before"])
 
 
 def _on_one_journal_each(recorded: List[changes.Recorded]) -> List[changes.Recorded]:
@@ -188,9 +160,11 @@ def restart(context: Context, operation: Json) -> None:
 
 def judge(context: Context, operation: Json) -> None:
     """Wait for a member that was started with others, since none of them answers before a quorum has formed."""
-    service = _Service(context, operation["service"])
-    service.await_new("after", None)
-    service.check_intact(operation["service"].get("revision"))
+    service = Service(context, operation["service"])
+    try:
+        service.await_new("after", None, operation["service"].get("revision"))
+    except NotIntact as error:
+        raise Stop(f"{error}\n{service.keep_stopped()}") from None
 
 
 def settle(context: Context, operation: Json) -> None:

@@ -1,6 +1,7 @@
 """The two ways that a service is started: by systemd, or by kubelet as a static pod."""
 
 import glob
+import os
 import re
 import time
 from typing import List, Optional, Set, Union
@@ -67,6 +68,11 @@ class Unit:
         if not answer.ok:
             raise Stop(f"systemd refuses to restart {self.key}: {answer.error}")
 
+    def stop(self) -> None:
+        answer = run(["systemctl", "stop", "--no-block", "--", self.key], timeout=30)
+        if not answer.ok:
+            raise Stop(f"systemd refuses to stop {self.key}: {answer.error}")
+
     def has_crashed(self) -> bool:
         state = self._state()
         restarts = int(state.get("NRestarts", 0))
@@ -110,6 +116,11 @@ class StaticPod:
     def restart(self) -> None:
         self._earlier = set(glob.glob(self.log["files"][0]))
         self._containers = set()
+
+    def parking_place(self, run_id: str) -> str:
+        """A path for the manifest just outside kubelet's directory, where a diagnosis looks for it."""
+        directory, name = os.path.split(self.key)
+        return os.path.join(os.path.dirname(directory), f"{name}.stopped-{run_id}")
 
     def has_crashed(self) -> bool:
         # Each container has a log of its own. A first one may fail on a port that the old one still holds.

@@ -32,7 +32,7 @@ def conclude(action: RunAction) -> Json:
         action.tell(closing(run, diagnosis, overrides, check_mode, evidence["inventory"]))
     # Whatever raftmend_fail_on says, a repair has not succeeded while something critical remains.
     strict = replace(options, fail_on="critical") if options.fail_on == "never" else options
-    why = why_failed(run, verdict_of(diagnosis, strict), check_mode)
+    why = why_failed(run, diagnosis, verdict_of(diagnosis, strict), check_mode)
     return {"failed": True, "msg": as_printable(why)} if why else {"run": run.id if run.changes else None}
 
 

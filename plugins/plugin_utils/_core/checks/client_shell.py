@@ -58,7 +58,9 @@ def etcdctl_in_a_shell(model: Model, _options: Options) -> Iterator[Finding]:
 
 
 def _conflicts(member: Member, login: Login) -> Iterator[Finding]:
-    refuses = (not member.version or member.version >= (3, 4)) and login.value("ETCDCTL_API") != "2"
+    # From 3.6 on, etcdctl has no v2 commands and ignores the variable.
+    is_v2 = login.value("ETCDCTL_API") == "2" and not (member.version and member.version >= (3, 6))
+    refuses = (not member.version or member.version >= (3, 4)) and not is_v2
     victims = {
         wrapper.place: names
         for wrapper in (*login.wrappers, *login.scripts)

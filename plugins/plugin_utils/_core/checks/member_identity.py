@@ -10,6 +10,7 @@ from ..judging import effects
 from ..judging.members import MISMATCH, WRONG_CLUSTER, entry_at_its_url, last_said, outage, rejoining
 from ..judging.registry import check
 from ..kinds import Kind, Severity
+from ..model.addresses import ADVERTISE, LISTEN
 from ..model.cluster import Cluster, Model
 from ..model.running import recent_lines
 from ..model.services import Member, State
@@ -39,6 +40,12 @@ REMOVED = Kind(
     fix="Disable it, or move its data aside and add it as a new member. It is never started as it is.",
     errors=(*_REMOVED, "data-dir used by this member must be removed", "member count is unequal"),
 )
+CLONED = Kind(
+    "member.cloned",
+    symptom="Two hosts hold one member's ID. If both run, they take each other's place, and writes may be lost.",
+    cause="A data directory or a whole disk was copied from another member.",
+    fix="Keep it stopped, move its data aside, and add it as a new member. It is never started as it is.",
+)
 # A foreign peer dials ten times a second, so older lines tell of one that has stopped.
 _STILL_DIALLING_SECONDS = 5
 
@@ -48,6 +55,8 @@ def identities(model: Model, _options: Options) -> Iterator[Finding]:
     for member in model.members:
         if member.is_stray:
             yield _stray(member)
+        elif member.is_clone:
+            yield _cloned(member)
         elif _is_removed(member):
             yield _removed(member)
         elif finding := _data_lost(member):
@@ -64,7 +73,7 @@ def _stray(member: Member) -> Finding:
         WRONG_CLUSTER,
         Severity.CRITICAL,
         (member.host.name,),
-        f"{member} belongs to another cluster than its peers: {_how_it_strayed(member)}.",
+        _stray_summary(member, ours),
         advice(fix),
         (
             ("here", _side(status.cluster_id, [member])),
@@ -76,6 +85,14 @@ def _stray(member: Member) -> Finding:
             effects.belongs(member), effects.serves(member), None if cluster.has_quorum else effects.quorum(cluster)
         ),
     )
+
+
+def _stray_summary(member: Member, others: list[Member]) -> str:
+    # It may be the first of a restored cluster, and then the others are the ones that are out of date.
+    if member.is_up and (member.status.revision or 0) > 1 and not member.cluster.has_quorum:
+        hosts = listed(other.host.name for other in others)
+        return f"{member} serves another cluster than the one whose data is on {hosts}. That may be a restore."
+    return f"{member} belongs to another cluster than its peers: {_how_it_strayed(member)}."
 
 
 def _how_it_strayed(member: Member) -> str:
@@ -91,6 +108,31 @@ def _side(cluster_id: str | None, members: list[Member]) -> str:
     revision = max(member.status.revision or 0 for member in members)
     at = f", at revision {revision}" if revision else ""
     return f"cluster {cluster_id} on {listed(member.host.name for member in members)}{at}"
+
+
+def _cloned(member: Member) -> Finding:
+    own_id = member.status.member_id
+    original = next(entry for entry in member.cluster.stored if entry.id == own_id)
+    fix = rejoining(member) if member.stored else "Stop etcd there, keep it stopped, and move its data aside."
+    awaited = map(effects.present, member.stored.peer_urls if member.stored else ())
+    return Finding(
+        CLONED,
+        Severity.CRITICAL,
+        (member.host.name,),
+        f"{member} holds a copy of the data of {original.name} (member {own_id}).",
+        advice(f"{fix} Do not remove member {own_id}: that is {original.name} itself."),
+        (("data", member.storage.path or "unknown"), ("original", listed(original.peer_urls))),
+        risk=member.cluster.risk,
+        breaks=effects.all_of(
+            effects.belongs(member),
+            effects.serves(member),
+            *(
+                effects.chooses(member, name)
+                for name in ("name", "initial-cluster", *ADVERTISE.values(), *LISTEN.values())
+            ),
+            *awaited,
+        ),
+    )
 
 
 def _is_removed(member: Member) -> bool:

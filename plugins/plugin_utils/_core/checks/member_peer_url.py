@@ -10,6 +10,7 @@ from ..findings import Finding, Fix, advice, on_request
 from ..judging import effects
 from ..judging.members import addresses_behind, incoming, listens_at
 from ..judging.registry import check
+from ..judging.starting import why_peer_url_stays
 from ..kinds import Kind, Severity
 from ..model.addresses import ADVERTISE, LISTEN, network_urls, urls_of
 from ..model.cluster import Model, StoredMember
@@ -35,7 +36,7 @@ def peer_urls(model: Model, _options: Options) -> Iterator[Finding]:
         # People drop the initial- settings once a member has joined, and the default then says nothing.
         is_stated = member.config.origin(ADVERTISE["peer"]) and ADVERTISE["peer"] not in member.config.unjudged
         wanted = urls_of(member.config, ADVERTISE["peer"])
-        if member.stored and is_stated and wanted and not member.is_stray:
+        if member.stored and is_stated and wanted and not (member.is_stray or member.is_clone):
             stored = network_urls(member.stored.peer_urls)
             if not _among(stored, wanted, member) or not _among(wanted, stored, member):
                 yield _finding(member, member.stored, wanted)
@@ -77,6 +78,8 @@ def _severity(member: Member, entry: StoredMember, waits: bool) -> Severity:
 
 
 def _fix(member: Member, entry: StoredMember, wanted: list[Url], waits: bool) -> Fix:
+    if why := why_peer_url_stays(member):
+        return advice(why)
     urls = tuple(map(str, wanted))
     command = f"`etcdctl member update {entry.id} --peer-urls={shlex.quote(','.join(urls))}`"
     tried = [link for link in incoming(member) if link.url in urls]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..findings import Finding, Fix, advice, on_request
 from ..judging import effects
-from ..judging.members import answers
+from ..judging.members import answers, quota_of
 from ..judging.registry import check
 from ..kinds import Kind, Severity
 from ..model.cluster import Cluster, Model
@@ -44,7 +44,6 @@ DISK_FULL = Kind(
     errors=("no space left on device",),
 )
 _MEBIBYTE = 1 << 20
-_DEFAULT_QUOTA = 2 << 30
 # etcd allocates its WAL in files of this size, one ahead.
 _WAL_SEGMENT = 64_000_000
 
@@ -54,9 +53,12 @@ def _size(number: float) -> str:
 
 
 def _quota(member: Member) -> int:
-    """Negative for none."""
-    setting = member.live_config.value("quota-backend-bytes")
-    return setting if isinstance(setting, int) and setting else _DEFAULT_QUOTA
+    return quota_of(member.live_config)
+
+
+def _tightest_quota(member: Member) -> int:
+    """That of the process, or of its next start. Negative for none."""
+    return min((quota for quota in (_quota(member), quota_of(member.config)) if quota > 0), default=-1)
 
 
 def _database(member: Member) -> int:
@@ -68,7 +70,7 @@ def _database(member: Member) -> int:
 def _usage(member: Member) -> tuple[str, str]:
     in_use = answers(member).get("status", {}).get("dbSizeInUse")
     part = f", of which {_size(int(in_use))} hold keys and their history" if in_use else ""
-    return member.host.name, f"{_size(_database(member))} of {_size(_quota(member))}{part}"
+    return member.host.name, f"{_size(_database(member))} of {_size(_tightest_quota(member))}{part}"
 
 
 @check
@@ -121,12 +123,13 @@ def _reclaim(cluster: Cluster, corrupt: bool) -> Fix:
 @check
 def quotas(model: Model, options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
-        near = [each for each in cluster.members if 0 < _quota(each) * options.full_percent <= _database(each) * 100]
+        shares = {member: _database(member) / _tightest_quota(member) for member in cluster.members}
+        near = [member for member, share in shares.items() if share > 0 and share * 100 >= options.full_percent]
         if near:
-            share = max(_database(member) / _quota(member) for member in near)
+            share = max(shares.values())
             yield Finding(
                 NEAR_QUOTA,
-                Severity.WARNING,
+                Severity.CRITICAL if share >= 1 else Severity.WARNING,
                 tuple(member.host.name for member in near),
                 f"The database takes {share:.0%} of its quota.",
                 advice(NEAR_QUOTA.fix),

@@ -28,6 +28,12 @@ def start_unless_damaged(service: Service) -> Fix:
     return fix
 
 
+def why_start_fails_again(service: Service) -> str | None:
+    """Its log names a cause that no change of a file mends, such as damaged data."""
+    cause = cause_of_death(service)
+    return f"its last start failed{_reason(cause) or ''}" if cause and cause.known.blocks_start == "always" else None
+
+
 def with_causes(findings: Sequence[Finding], services: Sequence[Service], *kinds: Kind) -> list[Finding]:
     """For folded findings: one of these kinds that still stands has no explanation but its log."""
     down = {(each.host.name, whereabouts(each)[0]): each for each in services if each.state is not State.RUNNING}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 
+from ..config.types import Config
 from ..config.urls import Url
 from ..findings import Fix, advice, automatic, on_request
 from ..kinds import Kind, Severity
@@ -15,10 +16,11 @@ from ..model.services import Member, Service, State
 from ..remedies import Start
 from .last_words import last_words
 from .settings import accepts
-from .starting import why_never_started
+from .starting import why_not_start
 
 # Enough to get past the stack trace of a panic.
 _LAST_LINES = 120
+_DEFAULT_QUOTA = 2 << 30
 MISMATCH = ("cluster ID mismatch",)
 WRONG_CLUSTER = Kind(
     "member.cluster_id_mismatch",
@@ -42,7 +44,9 @@ def addresses_behind(url: Url, member: Member) -> set[str]:
 def entry_at_its_url(member: Member) -> StoredMember | None:
     """Another than its own, where it was added anew and has kept its old data."""
     own = set(map(str, urls_of(member.config, ADVERTISE["peer"])))
-    return next((entry for entry in member.cluster.stored if own.intersection(entry.peer_urls)), None)
+    taken = [other.stored for other in member.cluster.members if other is not member]
+    free = (entry for entry in member.cluster.stored if entry not in taken)
+    return next((entry for entry in free if own.intersection(entry.peer_urls)), None)
 
 
 def leader_hears(member: Member) -> bool:
@@ -68,6 +72,12 @@ def outage(member: Member) -> Severity:
     return Severity.WARNING if is_learner(member) else Severity.CRITICAL
 
 
+def quota_of(config: Config) -> int:
+    """In bytes. Negative for none."""
+    setting = config.value("quota-backend-bytes")
+    return setting if isinstance(setting, int) and setting else _DEFAULT_QUOTA
+
+
 def answers(member: Member) -> Json:
     """Its raw answers, for facts that only one check needs."""
     state: Json = (member.host.inspected.get("members", {}).get(member.key) or {}).get("state", {})
@@ -87,12 +97,8 @@ def whereabouts(service: Service) -> tuple[tuple[str, str], ...]:
 
 
 def start(service: Service) -> Fix:
-    if why := why_never_started(service, service):
+    if why := why_not_start(service, service):
         return advice(why)
-    peers = service.cluster.members if isinstance(service, Member) and not service.cluster.has_quorum else ()
-    # That may be a restore under way, and then the old members must stay down.
-    if rivals := [each.host.name for each in peers if each.is_stray and each.is_up]:
-        return advice(f"Another cluster serves on {rivals[0]}. Settle which has the right data before any start.")
     if service.parked:
         return advice(f"Move {service.manifest} back to {service.host.found['pod_directories'][0]}.")
     consent = on_request if service.state is State.STOPPED else automatic

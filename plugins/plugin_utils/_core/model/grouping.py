@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..config.urls import parse_initial_cluster
-from .addresses import ADVERTISE, apiserver_urls, initial_peers, network_urls, owner, same_place, urls_of
+from .addresses import ADVERTISE, addresses_of, apiserver_urls, initial_peers, network_urls, owner, same_place, urls_of
 from .cluster import Cluster, StoredMember
 from .services import ApiServer, Client, Member
 
@@ -41,7 +41,10 @@ def _cluster(members: list[Member]) -> Cluster:
         witness = max(witnesses, key=lambda each: (each.is_leader, each.is_up, len(each.status.members)))
         cluster.stored = witness.status.members
     for member in members:
-        member.cluster, member.stored = cluster, _entry(member, cluster)
+        member.cluster = cluster
+    for member in members:
+        member.is_clone = _is_clone(member, cluster)
+        member.stored = _entry(member, cluster)
     configured = max(len(parse_initial_cluster(member.config.text("initial-cluster"))) for member in members)
     cluster.size = sum(not entry.is_learner for entry in cluster.stored) or max(configured, len(members))
     _follow_stored_urls(cluster)
@@ -69,7 +72,28 @@ def _follow_stored_urls(cluster: Cluster) -> None:
             link.target = link.target or by_url.get(link.url)
 
 
+def _is_clone(member: Member, cluster: Cluster) -> bool:
+    """A member that has only moved is none: nobody else holds its id, and the list has no other entry for it."""
+    own_id = member.status.member_id
+    entry = next((entry for entry in cluster.stored if entry.id == own_id), None)
+    if entry is None or member.is_stray or _is_home(member, entry):
+        return False
+    twins = (other for other in cluster.members if other.status.member_id == own_id and not other.is_stray)
+    is_expected = any(other.name == member.name and _is_home(member, other) for other in cluster.stored)
+    return is_expected or any(_is_home(twin, entry) for twin in twins)
+
+
+def _is_home(member: Member, entry: StoredMember) -> bool:
+    """Whether the entry's peer URL leads to this member's host and port."""
+    host = member.host
+    places = {*host.addresses, host.hostname, host.name}
+    urls = (url for url in network_urls(entry.peer_urls) if owner(url, host, [member], "peer"))
+    return any(addresses_of(url, host) & places for url in urls)
+
+
 def _entry(member: Member, cluster: Cluster) -> StoredMember | None:
+    if member.is_clone:
+        return next((entry for entry in cluster.stored if _is_home(member, entry)), None)
     if member.status.member_id and member.status.cluster_id in (cluster.id, None):
         return next((entry for entry in cluster.stored if entry.id == member.status.member_id), None)
     own = urls_of(member.config, ADVERTISE["peer"])

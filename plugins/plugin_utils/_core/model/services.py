@@ -117,6 +117,8 @@ class Member(Service):
     stored: StoredMember | None = None
     # How its own host asks it, as `_host.ask.Asker` takes it.
     access: Json = field(default_factory=dict)
+    # Its data is a copy of that of a member whose home is another host.
+    is_clone: bool = False
     cluster: Cluster = field(init=False)
 
     @property
@@ -135,7 +137,7 @@ class Member(Service):
 
     @property
     def votes(self) -> bool:
-        return self.is_up and not self.is_stray and not (self.stored and self.stored.is_learner)
+        return self.is_up and not (self.is_stray or self.is_clone) and not (self.stored and self.stored.is_learner)
 
     @property
     def is_leader(self) -> bool:

@@ -28,8 +28,8 @@ def requests_for_repair(diagnosis: Diagnosis, options: Options) -> list[Request]
     check_ids(options)
     return [
         *(_request(finding, options) for finding in diagnosis.findings if is_chosen(finding, options)),
-        *setting_requests(model.members, options.etcd_settings or {}),
-        *setting_requests(model.apiservers, options.apiserver_settings or {}),
+        *setting_requests(model.members, options.etcd_settings or {}, SETTING in options.allow),
+        *setting_requests(model.apiservers, options.apiserver_settings or {}, SETTING in options.allow),
         *unfinished_restarts(model, only=options.only),
     ]
 
@@ -53,13 +53,15 @@ def _request(finding: Finding, options: Options) -> Request:
     )
 
 
-def setting_requests(services: Iterable[Service], settings: Mapping[str, object]) -> Iterator[Request]:
+def setting_requests(
+    services: Iterable[Service], settings: Mapping[str, object], allowed: bool = False
+) -> Iterator[Request]:
     """Give each service these settings; None removes one."""
     wanted = {str(name): _as_text(name, value) for name, value in settings.items()}
     for name, value in wanted.items():
         _refuse_unsafe(name, value)
     told = [f"{name} is to be {'unset' if value is None else value}" for name, value in wanted.items()]
-    request = Request(SETTING, "; ".join(told) + ".", (), allowed=True)
+    request = Request(SETTING, "; ".join(told) + ".", (), allowed=allowed)
     for service in services if wanted else ():
         is_etcd = service.program == "etcd"
         if is_etcd and service.version is None:

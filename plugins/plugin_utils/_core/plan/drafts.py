@@ -65,11 +65,14 @@ def _access_text(access: Json) -> str:
     )
 
 
-def paths_used_by(service: Service) -> list[str]:
+def pki_files(service: Service) -> list[File]:
     files = [file for identity in service.identities.values() for file in (identity.cert, identity.key)]
-    files += [trust.file for trust in service.trusts.values()]
+    return files + [trust.file for trust in service.trusts.values()]
+
+
+def paths_used_by(service: Service) -> list[str]:
     data = [service.storage.path] if isinstance(service, Member) and service.storage.path else []
-    return [*sources(service), *(file.path for file in files), *data]
+    return [*sources(service), *(file.path for file in pki_files(service)), *data]
 
 
 class Drafts:

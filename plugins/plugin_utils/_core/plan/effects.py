@@ -6,20 +6,25 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ..judging.starting import why_never_started
+from ..judging.starting import why_not_start
 from ..launch.pod import same_pod
 from ..model.services import Member, Service, State
 from ..model.services_found import sources
 from ..remedies import Restart, SetPeerUrls, Start
 from ..versions import Version
 from .drafts import Draft, Drafts
-from .fitness import differences, in_effect, is_joining, pending_edits, why_unfit, why_unproven
+from .fitness import differences, in_effect, is_joining, pending_edits, why_clients_lose, why_unfit, why_unproven
 from .future import reread
 from .pods import names_pod
 from .types import OUTSIDE_LIMIT, Refused, Task
 
 PENDING = "config.pending_restart"
 _FORCE = "force-new-cluster"
+# With another value, the program would not find the data that it has now, or could not read it.
+_PLACE_OF_DATA = {
+    "etcd": {"data-dir", "wal-dir", "name"},
+    "kube-apiserver": {"etcd-prefix", "etcd-servers-overrides", "storage-backend", "encryption-provider-config"},
+}
 
 
 @dataclass(eq=False)
@@ -134,7 +139,7 @@ def _starts_on_request(effect: Effect, wishes: Sequence[tuple[Task, object]]) ->
 
 def _check_data_stays(effect: Effect, used: list[Draft]) -> None:
     before, after = effect.before, effect.after
-    moved = sorted(differences(before.config, after.config) & {"data-dir", "wal-dir", "name"})
+    moved = sorted(differences(before.config, after.config) & _PLACE_OF_DATA[before.program])
     editors = [task for draft in used if _configures(draft, after) for task in draft.tasks]
     if moved and (unasked := [task for task in editors if not task.request.allowed]):
         name = moved[0]
@@ -147,21 +152,26 @@ def _check_data_stays(effect: Effect, used: list[Draft]) -> None:
 
 def _check_start(effect: Effect, drafts: Drafts, configuration: list[Draft], accepts_pending: bool) -> None:
     before, after = effect.before, effect.after
+    if configuration and (why := why_clients_lose(before, after)):
+        if before.manifest or not all(task.request.may_break for task in effect.tasks):
+            raise effect.refuse(why)
+        effect.restarts = False
+        effect.notes.append(f"{before} is not restarted. {why}")
     if not effect.restarts:
         if isinstance(after, Member) and after.config.enabled(_FORCE) and not before.config.enabled(_FORCE):
             raise effect.refuse(f"{_FORCE} is never set: at its next start {before} would drop every other member.")
         if configuration and before.config.starts and (why := why_unfit(before, after, None)):
-            _leave_broken(effect, why)
+            leave_broken(effect, why)
         return
     if not before.host.changeable:
         raise effect.refuse(f"{before.host.name} {OUTSIDE_LIMIT}")
     if not before.unit and not before.manifest:
         raise effect.refuse(f"Neither a systemd unit nor a static pod starts {before}, so it cannot be restarted.")
-    if why := why_never_started(before, after):
+    if why := why_not_start(before, after):
         raise effect.refuse(why)
     brings_a_fault_back = any(task.request.may_break for task in effect.tasks)
     if why := why_unfit(before, after, drafts) or (why_unproven(before, after) if brings_a_fault_back else None):
-        _leave_broken(effect, why)
+        leave_broken(effect, why)
     elif not accepts_pending and (pending := pending_edits(before, after)):
         raise effect.refuse(
             f"Restarting {before.program} would also activate edits that somebody made after it started "
@@ -169,7 +179,8 @@ def _check_start(effect: Effect, drafts: Drafts, configuration: list[Draft], acc
         )
 
 
-def _leave_broken(effect: Effect, why: str) -> None:
+def leave_broken(effect: Effect, why: str) -> None:
+    """Refuse to restart a service that would not come back. A rollback may write a unit's files all the same."""
     before = effect.before
     if before.manifest or not all(task.request.may_break for task in effect.tasks):
         raise effect.refuse(f"{before.program} would not come back from a restart: {why}")

@@ -6,11 +6,17 @@ import re
 from collections.abc import Iterator
 
 from ..config.types import Config
+from ..config.urls import Url
+from ..judging.deaths import why_start_fails_again
+from ..judging.members import answers
+from ..judging.settings import accepts
 from ..launch.paths import host_path
 from ..launch.types import Origin
+from ..model.addresses import LISTEN, network_urls, urls_of
 from ..model.host import File
 from ..model.services import ApiServer, Member, Service, State
 from ..model.services_found import sources
+from ..versions import find_version
 from ..x509.pem import read_chain, read_trust
 from ..x509.verify import verify
 from .drafts import Drafts
@@ -41,9 +47,37 @@ def why_unfit(before: Service, after: Service, drafts: Drafts | None) -> str | N
     """By our own checks. With `drafts`, its certificates are judged too."""
     reasons = [problem.summary for problem in after.config.problems if problem.fatal]
     reasons += [*after.launch.errors, *(f"{each.place}: {each.why}" for each in after.launch.mangled if each.fatal)]
+    if drafts and before.state is State.CRASHED and (why := why_start_fails_again(before)):
+        reasons.append(why)
     if drafts and before.state is State.RUNNING:
-        reasons += _unfit_files(before, after, drafts)
+        reasons += [*_unfit_program(before, after), *_unfit_files(before, after, drafts)]
     return reasons[0].rstrip(".") + "." if reasons else None
+
+
+def _unfit_program(before: Service, after: Service) -> Iterator[str]:
+    program, running = after.launch.program, before.process.exe if before.process else None
+    if program != before.launch.program or before.launch.mounts is not None or not program.startswith("/"):
+        return
+    if running not in (None, program) and program not in before.host.found["banners"]:
+        yield f"its program {program} is missing, or does not run"
+
+
+def why_clients_lose(before: Service, after: Service) -> str | None:
+    """Members restart before kube-apiservers do, so this holds even where the plan moves those as well."""
+    if not isinstance(before, Member):
+        return None
+
+    def serves(config: Config, url: Url) -> bool:
+        return any(accepts(listener, url, before.host) for listener in urls_of(config, LISTEN["client"]))
+
+    for link in (link for apiserver in before.cluster.apiservers for link in apiserver.links):
+        (url,) = network_urls([link.url])
+        if link.target is before and link.works and serves(before.config, url) and not serves(after.config, url):
+            return (
+                f"{link.source} dials {link.url}, and {before} would no longer listen there. "
+                "Add the new address first, then move the clients to it, and only then take the old one away."
+            )
+    return None
 
 
 def why_unproven(before: Service, after: Service) -> str | None:
@@ -109,11 +143,20 @@ def pending_edits(before: Service, after: Service) -> list[str]:
     newer = [file for file in map(host.file, sources(before)) if (file.modified or 0) > started]
     theirs = [file.path for file in newer if (file.real_path or file.path) not in ours]
     if newer and not theirs:
-        return []
+        return _pending_release(before)
     pending = differences(before.live_config, before.config) & differences(before.live_config, after.config)
     pending -= differences(before.config, after.config)
-    names = sorted(in_effect(pending))
+    names = sorted(in_effect(pending)) + _pending_release(before)
     # Nothing records what a config file held when the process read it, so its date has to do.
     return names + [
         path for path in theirs if before.config.file and path == host_path(before.launch, before.config.file)
     ]
+
+
+def _pending_release(service: Service) -> list[str]:
+    if not isinstance(service, Member) or service.launch.mounts is not None:
+        return []
+    running = find_version(answers(service).get("version"))
+    # An older release may not start on the data at all, which no consent changes.
+    is_upgrade = running and service.version and service.version > running
+    return [f"etcd {service.version} in place of {running}"] if is_upgrade else []

@@ -24,7 +24,7 @@ CERTIFICATE = "certificate"
 
 
 def setting_change(
-    model: Model, program: str, key: str | None, name: str, value: object, restart: bool
+    model: Model, program: str, key: str | None, name: str, value: object, restart: bool, allowed: bool = False
 ) -> list[Request]:
     (host,) = model.hosts
     found = [each for each in model.services if each.program == program]
@@ -33,7 +33,7 @@ def setting_change(
         known = f"Name one of {', '.join(each.key for each in found)} as `service`." if found else ""
         gaps = " ".join(f"{gap.what}: {gap.why}." for gap in model.gaps if not found)
         raise RaftmendError(f"{host} has {'more than one' if chosen else 'no such'} {program}. {known or gaps}".strip())
-    (request,) = setting_requests(chosen, {name: value})
+    (request,) = setting_requests(chosen, {name: value}, allowed)
     # An earlier task may have made the change, and left the restart.
     waits = restart and unread_changes(chosen[0], [MODULE])
     return [replace(request, remedies=(*request.remedies, Restart(chosen[0])), owns_pending=True) if waits else request]

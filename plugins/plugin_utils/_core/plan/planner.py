@@ -29,8 +29,10 @@ from .effects import PENDING, Effect, effect_on
 from .extension import draft_extension
 from .fitness import why_unfit
 from .future import is_repairable
+from .harm import check_files_are_judged, check_nothing_is_added, check_services_come_back
 from .lasting.advice import advise
 from .leaves import Leaves
+from .projection import Projection
 from .reclaim import Reclaiming
 from .rolling import Rolling
 from .types import OUTSIDE_LIMIT, Plan, Refusal, Refused, Request, Step, Task
@@ -74,10 +76,9 @@ def _host_of(remedy: Remedy) -> Host:
 def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, refusals: tuple[Refusal, ...]) -> Plan:
     if not tasks:
         return Plan(refusals=refusals)
-    drafts = Drafts()
-    leaves = Leaves(model, drafts, options.ca_key)
-    _draft(tasks, drafts, leaves)
-    effects = _effects(model, drafts, tasks, options, restart)
+    drafts, leaves, effects = _changes(model, tasks, options, restart)
+    if effects or any(drafts):
+        _check_harm(model, tasks, options, restart, drafts, effects)
     writer = Writer(drafts, effects)
     rollings = [Rolling(cluster, effects, writer, options) for cluster in _clusters(model)]
     operated = dict(_operated(tasks))
@@ -110,6 +111,26 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
         lasting=tuple(dict.fromkeys(advice.notes)),
         keepsakes=advice.files,
     )
+
+
+def _changes(model: Model, tasks: list[Task], options: Options, restart: bool) -> tuple[Drafts, Leaves, list[Effect]]:
+    drafts = Drafts()
+    leaves = Leaves(model, drafts, options.ca_key)
+    _draft(tasks, drafts, leaves)
+    return drafts, leaves, _effects(model, drafts, tasks, options, restart)
+
+
+def _check_harm(
+    model: Model, tasks: list[Task], options: Options, restart: bool, drafts: Drafts, effects: list[Effect]
+) -> None:
+    def project(some: list[Task]) -> Projection:
+        fewer_drafts, _unused, fewer_effects = _changes(model, some, options, restart)
+        return Projection(model, fewer_drafts, fewer_effects, options)
+
+    check_files_are_judged(effects)
+    projection = Projection(model, drafts, effects, options)
+    check_nothing_is_added(projection, tasks, options, project)
+    check_services_come_back(projection, effects)
 
 
 def _breaks_on_purpose(model: Model, tasks: Sequence[Task], drafts: Drafts) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..judging.starting import keeps_learners, why_peer_url_stays
 from ..model.cluster import Cluster
 from ..model.host import Json
 from ..model.services import ApiServer, Member, Service, State
@@ -100,7 +101,7 @@ class Rolling:
             effect = self._members.get(member)
             waits = member in mended or (effect is None and not self._cluster.has_quorum)
             if waits and member.state is State.RUNNING and not member.is_up and member.host.changeable:
-                operation = {"do": "settle", "service": target(member, member)}
+                operation = {"do": "settle", "service": target(member, member, self._cluster)}
                 yield Step(member.host.name, "wait for etcd to join its peers", (operation,))
                 self._up.add(member)
 
@@ -146,7 +147,7 @@ class Rolling:
         changes, diffs = self._writer.with_restart(effect)
         operation = {
             "do": "restart",
-            "service": target(service, effect.after, self._cluster),
+            "service": self._target(effect),
             "changes": changes,
             "together": together,
             "ungated": together and self._ungated,
@@ -165,6 +166,17 @@ class Rolling:
         title = f"{verb} {service.unit or service.program}"
         title = f"change {', '.join(diff.name for diff in diffs)}, and {title}" if diffs else title
         return Step(service.host.name, title, (operation,), reasons_of(effect.tasks), tuple(diffs), availability)
+
+    def _target(self, effect: Effect) -> Json:
+        broken = [
+            member
+            for member, planned in self._members.items()
+            if planned.restarts and any(task.request.critical or task.request.may_break for task in planned.tasks)
+        ]
+        is_named = any(task.request.allowed for task in effect.tasks)
+        found = target(effect.before, effect.after, self._cluster, may_drop_clients=is_named, to_be_mended=broken)
+        # A member that moves to another peer URL need not answer at the old one.
+        return found | {"peer_urls": []} if effect.peer_urls else found
 
     def _may_interrupt(self, effect: Effect) -> bool:
         wishes = (each for task in effect.tasks for each in task.remedies)
@@ -187,7 +199,7 @@ class Rolling:
         operation: Json = {"do": "peer_urls", "access": through.access, "change": change}
         if member.is_up and self._cluster.size > 1:
             self._check_quorum(member, effect)
-            operation["gate"] = target(member, member, self._cluster)
+            operation["gate"] = self._target(effect)
         title = f"update the peer URL of {member.host.name} in the member list"
         return Step(through.host.name, title, (operation,), reasons_of(effect.tasks), (diff,))
 
@@ -206,11 +218,14 @@ def _clear_of_gates(effects: list[Effect]) -> list[Effect]:
 def _peer_change(member: Member, effect: Effect) -> tuple[Json, Diff]:
     if member.stored is None:
         raise effect.refuse(f"{member} is not in the cluster's member list.")
+    if why := why_peer_url_stays(member):
+        raise effect.refuse(why)
     before, after = member.stored.peer_urls, effect.peer_urls or ()
     change = {
         "member_id": member.stored.id,
         "before": before,
         "after": after,
+        "keeps_learner": keeps_learners(member.cluster),
         "findings": reasons_of(effect.tasks),
         "critical": reasons_of(task for task in effect.tasks if task.request.critical),
     }

@@ -2,62 +2,170 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
 from itertools import pairwise
 
+from ..config.rules.listeners import LISTENERS
+from ..config.types import Config
+from ..judging.members import quota_of
 from ..judging.starting import data_dir
 from ..launch.paths import host_path
+from ..model.access import credentials_of
+from ..model.addresses import ADVERTISE, LISTEN, apiserver_urls, dialable, owner, urls_of
 from ..model.cluster import Cluster
+from ..model.credentials import OUTSIDE_MOUNTS
 from ..model.host import Json
 from ..model.services import ApiServer, Member, Service
-from .drafts import Draft
+from ..model.services_found import sources
+from .drafts import Draft, pki_files
 from .lasting.kubespray import LINK_DIRECTORIES
 from .types import reasons_of
 
 
-def target(before: Service, after: Service, cluster: Cluster | None = None) -> Json:
-    running = before.process.args[1:] if before.process else None
+def launcher(before: Service, after: Service) -> Json:
+    """Enough for the host to find the service's process."""
     found: Json = {
         "key": before.key,
         "program": before.program,
         "pid": before.process.pid if before.process else None,
-        "before": _place(before, running),
-        "after": _place(after, None),
+        "before": {"words": _words(before, before.process.args[1:] if before.process else None)},
+        "after": {"words": _words(after, None)},
     }
     if pod := after.pod or before.pod:
         found["logs"] = f"/var/log/pods/{pod.namespace}_{pod.name}-*/{pod.container}/*.log"
-    if cluster and isinstance(before, Member):
-        revisions = [member.status.revision or 0 for member in cluster.members if member.is_up]
-        found |= {
-            "cluster_id": cluster.id,
-            "member_id": before.stored.id if before.stored else before.status.member_id,
-            "stored": [asdict(member) for member in cluster.stored],
-            "revision": max(revisions, default=before.status.revision),
-            "dependents": [api_url(each, local=True) for each in cluster.apiservers if each.host is before.host],
-        }
-    elif cluster:
-        found["others"] = [api_url(each, local=False) for each in cluster.apiservers if each is not before]
     return found
 
 
-def _place(service: Service, words: Iterable[str] | None) -> Json:
+def target(
+    before: Service,
+    after: Service,
+    cluster: Cluster,
+    may_drop_clients: bool = False,
+    to_be_mended: Collection[Service] = (),
+) -> Json:
+    """Enough for the host to ask the start rule and the gate, and to prove the result.
+
+    With `may_drop_clients` it need go on serving only the kube-apiservers that are known.
+    """
+    found = launcher(before, after)
+    found["before"] |= _place(before, before.live_config)
+    found["after"] |= _place(after, after.config)
+    files = [before.host.file(path) for path in sources(before)]
+    local = [apiserver for apiserver in cluster.apiservers if apiserver.host is before.host]
+    found |= {
+        "sources": {file.path: file.sha256 for file in files if file.sha256 or file.missing},
+        "unit_files": next((unit["files"] for unit in before.host.found["units"] if unit["name"] == before.unit), []),
+        "api_credentials": next(filter(None, map(_api_credentials, local)), None),
+    }
+    if isinstance(before, Member):
+        return (
+            found
+            | _member(before, may_drop_clients, to_be_mended)
+            | {"api_urls": [api_url(each, True) for each in local]}
+        )
+    return found | {
+        "others": [api_url(other, local=False) for other in cluster.apiservers if other is not before],
+        "api_urls": [] if may_drop_clients else list(dict.fromkeys(api_url(before, local) for local in (True, False))),
+        "new_endpoints": [] if may_drop_clients else list(_new_endpoints(before, after)),
+    }
+
+
+def _words(service: Service, running: Iterable[str] | None) -> list[str]:
     # What kubelet expands, and what was cut as a secret, reads otherwise in /proc.
-    wanted = [word.text for word in service.launch.args if not word.opaque] if words is None else words
-    place: Json = {"words": [word for word in wanted if "REDACTED_" not in word]}
-    if isinstance(service, ApiServer):
-        place["url"] = api_url(service, local=True)
-    elif isinstance(service, Member):
-        wal = service.config.text("wal-dir")
-        place |= {
-            "access": service.access,
-            "data_dir": data_dir(service) or "a directory outside the pod's mounts",
-            "wal_dir": host_path(service.launch, wal) if wal else None,
+    words = [word.text for word in service.launch.args if not word.opaque] if running is None else running
+    return [word for word in words if "REDACTED_" not in word]
+
+
+def _place(service: Service, config: Config) -> Json:
+    launch = service.launch
+    files = pki_files(service)
+    place: Json = {
+        "program": launch.program if launch.mounts is None and launch.program.startswith("/") else "",
+        "needed_files": sorted({file.path for file in files if file.path[:1] == "/" and file.error != OUTSIDE_MOUNTS}),
+        "listeners": [],
+    }
+    if not isinstance(service, Member):
+        return place | {"url": api_url(service, local=True)}
+    wal = service.config.text("wal-dir")
+    listeners = [url for name in LISTENERS for url in urls_of(config, name) if url.address]
+    return place | {
+        "access": service.access,
+        "data_dir": data_dir(service) or "a directory outside the pod's mounts",
+        "wal_dir": host_path(launch, wal) if wal else None,
+        "forces_new_cluster": service.config.enabled("force-new-cluster"),
+        "quota": quota_of(config),
+        "listeners": [["0.0.0.0" if url.is_wildcard else str(url.address), url.port] for url in listeners],
+    }
+
+
+def _member(member: Member, may_drop_clients: bool, to_be_mended: Collection[Service]) -> Json:
+    cluster = member.cluster
+    revisions = [other.status.revision or 0 for other in cluster.members if other.votes]
+    listeners = [] if may_drop_clients else urls_of(member.live_config, LISTEN["client"])
+    return {
+        "cluster_id": cluster.id,
+        "member_id": member.stored.id if member.stored else member.status.member_id,
+        "stored": [asdict(entry) for entry in cluster.stored],
+        "revision": max(revisions, default=member.status.revision),
+        "neighbours": list(_neighbours(member)),
+        "without_client_port": [
+            other.stored.id
+            for other in cluster.members
+            if other.stored and (other in to_be_mended or not _can_dial_client_port(member, other))
+        ],
+        "clients": list({client["url"]: client for client in _clients(member, may_drop_clients)}.values()),
+        "peer_urls": list(member.stored.peer_urls) if member.stored and not may_drop_clients else [],
+        "client_ports": [[url.scheme, url.port] for url in listeners],
+    }
+
+
+def _neighbours(member: Member) -> Iterator[Json]:
+    """Where the other members are, by their own files, or else by the member list."""
+    cluster = member.cluster
+    for other in (other for other in cluster.members if other is not member):
+        urls = {
+            name: [url for url in other.access[name] if "//127." not in url] for name in ("client_urls", "peer_urls")
         }
-    return place
+        yield {"name": other.host.name, **urls}
+    placed = [other.stored for other in cluster.members]
+    yield from ({**asdict(entry), "name": entry.name or entry.id} for entry in cluster.stored if entry not in placed)
 
 
-def api_url(apiserver: ApiServer, local: bool) -> str:
+def _can_dial_client_port(member: Member, other: Member) -> bool:
+    # A host that cannot ask its own member has no certificate that a client port takes.
+    has_credentials = member.status.source in ("gateway", "etcdctl")
+    return has_credentials and not all(url.is_local for url in urls_of(other.live_config, LISTEN["client"]))
+
+
+def _clients(member: Member, may_drop_clients: bool) -> Iterator[Json]:
+    """Of several for one URL the last counts, so those whose own key is on this host come last."""
+    for url in () if may_drop_clients else urls_of(member.live_config, ADVERTISE["client"]):
+        yield {"who": "a client", "url": str(dialable(url)), "credentials": None}
+    cluster = member.cluster
+    for apiserver in sorted(cluster.apiservers, key=lambda apiserver: apiserver.host is member.host):
+        credentials = credentials_of(apiserver.identities.get("apiserver")) if apiserver.host is member.host else None
+        for url in apiserver_urls(apiserver.live_config):
+            if owner(url, apiserver.host, cluster.members, "client") is member:
+                yield {"who": str(apiserver), "url": str(url), "credentials": credentials}
+
+
+def _new_endpoints(before: Service, after: Service) -> Iterator[Json]:
+    known = sorted({link.cluster_id for link in before.links if link.cluster_id})
+    credentials = credentials_of(after.identities.get("apiserver"))
+    for url in apiserver_urls(after.config):
+        if url not in apiserver_urls(before.config):
+            yield {"url": str(url), "credentials": credentials, "cluster_ids": known}
+
+
+def _api_credentials(apiserver: ApiServer) -> Json | None:
+    """Its certificate for kubelets comes from the CA by which it knows its own clients."""
+    paths = [_flag(apiserver, f"kubelet-client-{part}") for part in ("certificate", "key")]
+    cert, key = (host_path(apiserver.launch, path) if path.startswith("/") else None for path in paths)
+    return {"cert": cert, "key": key} if cert and key else None
+
+
+def api_url(apiserver: Service, local: bool) -> str:
     bound = _flag(apiserver, "bind-address")
     if bound in ("", "0.0.0.0", "::"):
         routable = (each for each in apiserver.host.addresses if not each.startswith(("127.", "::1", "fe80")))

@@ -17,7 +17,7 @@ from .drafts import Draft, Drafts
 from .effects import Effect
 from .fitness import is_joining
 from .pods import stamped
-from .targets import change, target
+from .targets import change, launcher, target
 from .types import Diff, Step, reasons_of
 
 
@@ -76,7 +76,7 @@ class Writer:
     def _take(self, drafts: list[Draft]) -> tuple[list[Json], list[Diff]]:
         self._written.update(drafts)
         changes = [
-            change(draft, (target(each.before, each.after) for each in self._effects if self._awaits(each, draft)))
+            change(draft, (launcher(each.before, each.after) for each in self._effects if self._awaits(each, draft)))
             for draft in drafts
         ]
         return changes, [diff for draft in drafts for diff in draft.diffs()]
@@ -89,7 +89,7 @@ class Writer:
     def _step(self, host: Host, drafts: list[Draft], availability: str) -> Step:
         changes, diffs = self._take(drafts)
         wakes = [
-            target(effect.before, effect.after)
+            target(effect.before, effect.after, effect.before.cluster)
             for effect in self._effects
             if isinstance(effect.before, Member) and effect.before.state is State.CRASHED and effect.before.host is host
             if not is_joining(effect.before, effect.after)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..checks.storage_space import CORRUPT, NOSPACE
 from ..findings import Diagnosis, Finding
 from ..kinds import FixMode, Severity
 from ..plan.history import ROLLBACK
@@ -70,7 +71,7 @@ def closing(
     return "\n".join(lines)
 
 
-def why_failed(run: Run, verdict: Verdict, check_mode: bool) -> str | None:
+def why_failed(run: Run, diagnosis: Diagnosis, verdict: Verdict, check_mode: bool) -> str | None:
     if run.stopped:
         return f"The run stopped. {run.stopped.partition(chr(10))[0]}"
     if check_mode:
@@ -79,8 +80,11 @@ def why_failed(run: Run, verdict: Verdict, check_mode: bool) -> str | None:
     refusals = [each for plan in run.plans for each in plan.refusals if not each.why.endswith(OUTSIDE_LIMIT)]
     if refusals:
         return f"Refused on {refusals[0].host}: {refusals[0].why}"
-    # What a rollback brings back was named, and what was there before is not its business.
-    return verdict.text if verdict.fails and run.command != ROLLBACK else None
+    if run.command != ROLLBACK:
+        return verdict.text if verdict.fails else None
+    # What a rollback brings back was named, and older faults are not its business. But an alarm outlives its cause.
+    alarms = [finding for finding in diagnosis.findings if finding.kind in (NOSPACE, CORRUPT) and not finding.waived]
+    return f"The run was undone, but etcd still refuses writes: {alarms[0].id}." if alarms and run.changes else None
 
 
 def _headline(run: Run, check_mode: bool) -> str:

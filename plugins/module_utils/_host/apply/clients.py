@@ -1,0 +1,113 @@
+"""What a service gives its real clients. Whatever they got before a restart, they must get after it."""
+
+import functools
+from typing import Callable, Dict, List, NamedTuple, Optional
+
+from ..ask import Refused
+from ..connection import Credentials
+from ..health import read_through, write_through
+from ..network import dialled_from_elsewhere
+from ..parallel import gather
+from ..probe import probe
+from ..rpc import Caller
+from . import gates
+from .context import Context
+from .members import MemberStatus
+from .outcome import Json, Stop
+
+# A member that follows a leader serves at once. This covers an election, or a busy host.
+_SETTLING_SECONDS = 15
+
+
+class Request(NamedTuple):
+    # Completes "After its restart, ...".
+    failure: str
+    # Raises Refused.
+    send: Callable[[], object]
+
+
+class Clients:
+    """Make one before the restart: it tries every client's requests, and keeps those that succeed."""
+
+    def __init__(self, context: Context, target: Json, status: Optional[MemberStatus]) -> None:
+        self._context = context
+        self._target = target
+        self._apiservers = [url for url in target["api_urls"] if self._api_serves(url)]
+        self._requests = self._that_succeed(status) if status else []
+
+    def _that_succeed(self, status: MemberStatus) -> List[Request]:
+        # Above the quota, a write of ours would be the one that raises the alarm.
+        may_write = not 0 < self._target["before"]["quota"] <= status.database_bytes
+        clients = self._dialled()
+        old, new = (self._requests_of(clients, when, may_write) for when in ("before", "after"))
+        failures = self._send(old)
+        return [request for index, request in enumerate(new) if not failures[index]]
+
+    def _dialled(self) -> List[Json]:
+        """Those that the plan knows of, and any other host that is connected now."""
+        clients = list(self._target["clients"])
+        schemes = {port: scheme for scheme, port in self._target["client_ports"]}
+        for (address, port), caller in dialled_from_elsewhere(list(schemes)).items():
+            url = "{}://{}:{}".format(schemes[port], f"[{address}]" if ":" in address else address, port)
+            if url not in [client["url"] for client in clients]:
+                clients.append({"who": f"the client at {caller}", "url": url, "credentials": None})
+        return clients
+
+    def _requests_of(self, clients: List[Json], when: str, may_write: bool) -> List[Request]:
+        requests = []
+        for client in clients:
+            access = dict(self._target[when]["access"], client_urls=[client["url"]])
+            # Another host's key cannot be borrowed, so ours stands in for it.
+            login = None if client["credentials"] else self._context.login
+            if client["credentials"]:
+                access.update(credentials=[client["credentials"]], client_ca=None)
+            for verb, send in [("read", read_through), ("write", write_through)][: 1 + may_write]:
+                failure = "{} could not {} at {}".format(client["who"], verb, client["url"])
+                requests.append(Request(failure, functools.partial(self._call, send, access, login)))
+        # A member that only dials out still follows its leader, and is lost at the next election.
+        credentials = self._target[when]["access"].get("peer_credentials")
+        for url in self._target["peer_urls"]:
+            requests.append(
+                Request(f"its peers could not reach {url}", functools.partial(self._dial, url, credentials))
+            )
+        return requests
+
+    def _dial(self, url: str, credentials: Credentials) -> None:
+        facts = probe(url, "peer", credentials, self._context.timeout)
+        if "stage" in facts:
+            raise Refused(facts["detail"])
+
+    def _call(self, send: Callable[[Caller], object], access: Json, login: Optional[Json]) -> object:
+        return send(Caller(access, login, self._context.timeout))
+
+    def _send(self, requests: List[Request]) -> Dict[int, str]:
+        """Why each has failed; nothing for one that succeeded."""
+        jobs = {index: functools.partial(_failure_of, request) for index, request in enumerate(requests)}
+        answers = gather(jobs, 5 * self._context.timeout)
+        return {index: "it did not answer" if answer is None else answer for index, answer in answers.items()}
+
+    def _api_serves(self, url: str) -> bool:
+        return gates.api_serves(url, self._context.timeout, self._target["api_credentials"])
+
+    def check_served(self) -> None:
+        gates.retry_until(self._check_requests, min(_SETTLING_SECONDS, self._context.patience))
+        # A kube-apiserver that knows only this member must serve again before the next one loses its own.
+        gates.retry_until(self._check_apiservers, self._context.patience)
+
+    def _check_requests(self) -> None:
+        for index, why in self._send(self._requests).items():
+            if why:
+                raise Stop(f"After the restart of etcd, {self._requests[index].failure}: {why}.")
+
+    def _check_apiservers(self) -> None:
+        for url in self._apiservers:
+            if not self._api_serves(url):
+                raise Stop(f"kube-apiserver has not served at {url} since {self._target['program']} restarted.")
+
+
+def _failure_of(request: Request) -> str:
+    try:
+        request.send()
+    except Refused as refusal:
+        return str(refusal).rstrip(".")
+    return ""

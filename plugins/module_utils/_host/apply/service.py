@@ -1,0 +1,98 @@
+"""A service on this host, while a step restarts it.
+
+Its `target` has `before` and `after`: how to find and ask it with the old files and with the new.
+"""
+
+import time
+from typing import Optional
+
+from . import changes, gates, services
+from .context import Context
+from .members import Cluster, MemberStatus
+from .outcome import Json, Stop
+
+
+class NotIntact(Stop):
+    """The member runs, on other data than the cluster's."""
+
+
+class Service:
+    def __init__(self, context: Context, target: Json) -> None:
+        self.context = context
+        self.target = target
+        self.program: str = target["program"]
+        self.launcher = services.launcher_for(target)
+        # A member's last answer.
+        self.status: Optional[MemberStatus] = None
+
+    def cluster(self, when: str) -> Cluster:
+        return Cluster(self.context, self.target[when]["access"])
+
+    def serves(self, when: str) -> Optional[bool]:
+        """None for a member that has shown neither that it works nor that it does not."""
+        if self.program != "etcd":
+            return gates.api_serves(self.target[when]["url"], self.context.timeout, self.target["api_credentials"])
+        self.status = self.cluster(when).own()
+        return self.status.is_up or (False if self.status.is_down else None)
+
+    def await_new(
+        self, when: str, old: Optional[services.Process], revision: Optional[int], unqueryable: bool = False
+    ) -> None:
+        """Wait for a new process that has these settings, and works. `unqueryable`: it could not be asked before."""
+        deadline = time.monotonic() + self.context.patience
+        while True:
+            process = self.launcher.process(self.target[when]["words"])
+            if process and not services.is_alive(old):
+                serves = self.serves(when)
+                self._check_intact(revision)
+                if serves or (unqueryable and serves is None and self.status and self.status.members):
+                    # Some faults end the program just after its first answer.
+                    time.sleep(0.3)
+                    if services.is_alive(process):
+                        return
+            if self.launcher.has_crashed():
+                raise Stop(f"{self.program} exits as it starts." + services.last_words(self.launcher.log))
+            if time.monotonic() > deadline:
+                what = "was not replaced" if services.is_alive(old) else "did not answer"
+                raise Stop(
+                    f"{self.program} {what} within {self.context.patience:g} s."
+                    + services.last_words(self.launcher.log)
+                )
+            time.sleep(0.2)
+
+    def _check_intact(self, revision: Optional[int]) -> None:
+        """Healthy does not mean intact: a member on an empty or an old disk is healthy too."""
+        status = self.status
+        if status is None:
+            return
+        if status.cluster_id and self.target["cluster_id"] not in (status.cluster_id, None):
+            raise NotIntact(
+                "etcd came back in cluster {}, not {}.".format(status.cluster_id, self.target["cluster_id"])
+            )
+        # Only a linearizable answer counts, since a member that is still catching up is behind too.
+        if status.proven_revision and revision and status.proven_revision < revision:
+            raise NotIntact(
+                f"etcd came back at revision {status.proven_revision}, and the cluster had reached {revision}."
+            )
+
+    def keep_stopped(self) -> str:
+        """End the service so that nothing starts it again. Returns what came of that, for the operator."""
+        try:
+            how = self._stop()
+            gates.retry_until(self._check_ended, self.context.patience)
+        except (Stop, OSError) as failure:
+            return f"{self.program} could not be stopped, and clients may read the wrong data from it: {failure}"
+        return f"{self.program} has been stopped, so that no client reads the wrong data. {how}"
+
+    def _stop(self) -> str:
+        self.context.changed = True
+        if isinstance(self.launcher, services.Unit):
+            self.launcher.stop()
+            return f"It starts again when the host reboots, unless you run `systemctl disable {self.launcher.key}`."
+        manifest, parked = self.launcher.key, self.launcher.parking_place(self.context.run)
+        changes.write(self.context, [{"path": parked, "copy_of": manifest}, {"path": manifest, "remove": True}])
+        return f"Its manifest is now {parked}."
+
+    def _check_ended(self) -> None:
+        if self.launcher.process():
+            raise Stop("it still runs.")

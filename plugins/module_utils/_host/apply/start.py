@@ -1,0 +1,133 @@
+"""What the host asks just before it starts or restarts a service, whichever playbook wants that.
+
+`when` is "after" for the files as the step leaves them, and "before" for an undo.
+"""
+
+import errno
+import functools
+import os
+import socket
+from typing import List, Sequence, Set
+
+from ..commands import run, which
+from ..grpc import try_grpc
+from ..network import listening
+from ..parallel import gather
+from ..start_rule import Candidate, Peer, start_blocker
+from ..storage import has_wal, wal_directory, wal_identity
+from ..units import find_units
+from . import changes, journal
+from .context import Context
+from .members import Cluster, MemberStatus
+from .outcome import Json, Stop
+
+
+def check_may_start(context: Context, target: Json, when: str = "after", is_running: bool = False) -> None:
+    if when == "after":
+        _check_files_are_as_planned(context, target)
+    if target["program"] != "etcd":
+        return
+    place = target[when]
+    member_id, cluster_id = wal_identity(wal_directory(place["data_dir"], place["wal_dir"]))
+    candidate = Candidate(
+        label="etcd",
+        data_path=place["wal_dir"] or place["data_dir"],
+        has_wal=has_wal(place["data_dir"], place["wal_dir"]),
+        member_id=member_id or target["member_id"],
+        cluster_id=cluster_id,
+        expected_cluster_id=target["cluster_id"],
+        expected_member_id=target["member_id"],
+        forces_new_cluster=place["forces_new_cluster"],
+    )
+    why = start_blocker(candidate, _ask_peers(Cluster(context, place["access"]), target, context.timeout, is_running))
+    if why:
+        raise Stop(why)
+
+
+def _ask_peers(cluster: Cluster, target: Json, timeout: float, is_running: bool) -> List[Peer]:
+    jobs = {
+        index: functools.partial(cluster.asker(neighbour).state, quietly=True)
+        for index, neighbour in enumerate(target["neighbours"])
+    }
+    answers = {index: MemberStatus(state) for index, state in gather(jobs, 2 * timeout + 2).items() if state}
+    return [
+        Peer(
+            name=target["neighbours"][index]["name"],
+            is_running=True,
+            # While our own member runs, a balancer may lead back to it.
+            member_id=None if is_running else status.member_id,
+            cluster_id=status.cluster_id,
+            has_leader=status.has_leader,
+            listed_ids=[entry["id"] for entry in status.members],
+        )
+        for index, status in answers.items()
+        if status.cluster_id
+    ]
+
+
+def _check_files_are_as_planned(context: Context, target: Json) -> None:
+    """The controller judged the settings, force-new-cluster among them. That holds while nobody else edits them."""
+    ours = [entry for entry in journal.Journal(context.run).entries if entry["kind"] == "file"]
+    written = {entry["path"] for entry in ours if changes.in_force(entry)}
+    planned = target["sources"]
+    units = find_units(()) if target["unit_files"] else []
+    added = {path for unit in units if unit["name"] == target["key"] for path in unit["files"]}
+    edited = [path for path in planned if (changes.state_of(path) or {}).get("sha256") != planned[path]]
+    for path in [*edited, *sorted(added - set(target["unit_files"]))]:
+        if os.path.realpath(path) not in written:
+            raise Stop(f"{path} has changed since it was read. Run again, to plan from what it holds now.")
+
+
+def check_would_come_back(context: Context, target: Json, written: Sequence[str]) -> None:
+    """Before a working process is ended. `written` are the paths that the step is about to write."""
+    place = target["after"]
+    missing = [path for path in place["needed_files"] if not os.path.exists(path) and path not in written]
+    faults = [f"{path} does not exist" for path in missing] + _program_faults(place["program"])
+    faults += _listener_faults(target) + _endpoint_faults(target, context.timeout)
+    if faults:
+        raise Stop(f"{target['program']} is not restarted, since it would not come back: {faults[0]}.")
+
+
+def _program_faults(program: str) -> List[str]:
+    """The program is empty for a container's, which its image holds."""
+    if not program:
+        return []
+    path = which(program)
+    if not path:
+        return [f"its program {program} is missing, or may not be run"]
+    # As its owner, so that whoever can replace the program gains nothing by it.
+    answer = run([path, "--version"], timeout=30, uid=os.stat(path).st_uid)
+    return [] if answer.ok else [f"`{program} --version` fails ({answer.error[:200] or 'it gives no reason'})"]
+
+
+def _listener_faults(target: Json) -> List[str]:
+    wanted = target["after"]["listeners"]
+    sockets = listening([port for _unused, port in wanted], [target["pid"]] if target["pid"] else [])
+    # The old process gives its ports back as it ends.
+    own_ports: Set[int] = {port for _unused, port in target["before"]["listeners"]}
+    own_ports &= {held["port"] for held in sockets}
+    faults = []
+    for address, port in wanted:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
+            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            try:
+                trial.bind((address, 0 if port in own_ports else port))
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    faults.append(f"another program listens on port {port}")
+                elif error.errno == errno.EADDRNOTAVAIL:
+                    faults.append(f"it is set to listen on {address}, which this host does not have")
+    return faults
+
+
+def _endpoint_faults(target: Json, timeout: float) -> List[str]:
+    """A kube-apiserver that is given other endpoints must find its own data behind each."""
+    faults = []
+    for endpoint in target.get("new_endpoints", ()):
+        answer = try_grpc(endpoint["url"], endpoint["credentials"], 2 * timeout)
+        cluster_id, known = answer.get("cluster_id"), endpoint["cluster_ids"]
+        if not answer["works"]:
+            faults.append(f"no etcd answers it at {endpoint['url']}")
+        elif known and cluster_id and cluster_id not in known:
+            faults.append(f"another cluster ({cluster_id}) answers at {endpoint['url']}")
+    return faults

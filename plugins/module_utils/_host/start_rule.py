@@ -1,0 +1,117 @@
+"""When starting an etcd member would do harm.
+
+The controller asks this as it plans and as it words its advice. The host asks again just before every start and
+restart, with what it finds at that moment.
+"""
+
+from typing import NamedTuple, Optional, Sequence
+
+
+class Candidate(NamedTuple):
+    """The member, as it would start."""
+
+    # Such as "etcd on node2".
+    label: str
+    # Where its WAL should be, and whether one is there. None where that cannot be told.
+    data_path: str
+    has_wal: Optional[bool]
+    # Whose data it is. Ids are hex, and None is unknown.
+    member_id: Optional[str] = None
+    cluster_id: Optional[str] = None
+    # The cluster that its peers belong to, and the member that their list has for this host.
+    expected_cluster_id: Optional[str] = None
+    expected_member_id: Optional[str] = None
+    forces_new_cluster: bool = False
+    # Its log says that the cluster has turned it away as a removed member.
+    was_turned_away: bool = False
+
+
+class Peer(NamedTuple):
+    """What is known of another member's place."""
+
+    name: str
+    is_running: bool
+    member_id: Optional[str] = None
+    cluster_id: Optional[str] = None
+    has_leader: bool = False
+    # The ids in the member list that it stores.
+    listed_ids: Sequence[str] = ()
+
+
+def start_blocker(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]:
+    """The reason and the way on, as sentences. None where the member may start."""
+    for rule in (_forces_new_cluster, _lacks_wal, _is_superseded, _is_removed, _is_second_holder):
+        why = rule(candidate, peers)
+        if why:
+            return f"{candidate.label} must not start: {why}"
+    return None
+
+
+def _forces_new_cluster(candidate: Candidate, _peers: Sequence[Peer]) -> Optional[str]:
+    if not candidate.forces_new_cluster:
+        return None
+    return "force-new-cluster is set, so it would drop every other member. Remove that setting first."
+
+
+def _lacks_wal(candidate: Candidate, _peers: Sequence[Peer]) -> Optional[str]:
+    if candidate.has_wal:
+        return None
+    found = "holds no WAL" if candidate.has_wal is False else "could not be looked at"
+    return (
+        f"{candidate.data_path} {found}, so it would begin with no data, under the same cluster ID. "
+        "Is its volume mounted?"
+    )
+
+
+def _is_superseded(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]:
+    own, expected = candidate.cluster_id, candidate.expected_cluster_id
+    if own and expected and own != expected:
+        return f"its data belongs to another cluster ({own}) than that of its peers ({expected})."
+    own = own or expected
+    serving = [peer for peer in peers if peer.has_leader and peer.cluster_id]
+    # While its own cluster has a quorum, it is the other one that has strayed.
+    if not own or not serving or any(peer.cluster_id == own for peer in serving):
+        return None
+    return (
+        f"{serving[0].name} serves another cluster ({serving[0].cluster_id}), perhaps a restored one, and this start "
+        f"could bring the old cluster ({own}) back beside it. Find out which has the right data. "
+        f"If that is the old one, stop etcd on {serving[0].name} and run again."
+    )
+
+
+def _is_removed(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]:
+    witnesses = [peer for peer in _in_its_cluster(candidate, peers) if peer.listed_ids]
+    # A member without a leader may have missed the last changes of the list.
+    current = [peer for peer in witnesses if peer.has_leader]
+    if any(candidate.member_id in peer.listed_ids for peer in current):
+        return None
+    is_unlisted = (
+        candidate.member_id and witnesses and all(candidate.member_id not in peer.listed_ids for peer in witnesses)
+    )
+    if current or is_unlisted or candidate.was_turned_away:
+        return "it is not in the cluster's member list. It can come back only as a new member, with no data."
+    return None
+
+
+def _is_second_holder(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]:
+    own, expected = candidate.member_id, candidate.expected_member_id
+    if not own:
+        return None
+    if expected and own != expected:
+        return (
+            f"{candidate.data_path} holds the data of member {own}, and the member list has {expected} for this host."
+        )
+    for peer in _in_its_cluster(candidate, peers):
+        if peer.member_id == own and peer.is_running:
+            return f"{peer.name} already runs as member {own}. Stop whichever of the two holds the copy."
+        if peer.member_id == own and not expected:
+            return (
+                f"{peer.name} holds the data of member {own} too, and nothing shows that this host is its home. "
+                "Move the copy aside."
+            )
+    return None
+
+
+def _in_its_cluster(candidate: Candidate, peers: Sequence[Peer]) -> Sequence[Peer]:
+    own = candidate.cluster_id or candidate.expected_cluster_id
+    return [peer for peer in peers if not own or peer.cluster_id in (own, None)]

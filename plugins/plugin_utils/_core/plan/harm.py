@@ -1,0 +1,70 @@
+"""Refuse a plan that would leave the cluster with a new fault, or end a process that would not come back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ..findings import Finding
+from ..kinds import KINDS, Severity
+from ..model.services import State
+from ..options import Options
+from ..policy.validate import SETTING
+from .drafts import pki_files
+from .effects import Effect, leave_broken
+from .history import ROLLBACK
+from .projection import Projection
+from .types import Refused, Task
+
+
+def check_services_come_back(projection: Projection, effects: Sequence[Effect]) -> None:
+    for effect in effects:
+        if effect.restarts and effect.before.state is State.RUNNING and (why := projection.why_not_back(effect)):
+            leave_broken(effect, why)
+
+
+def check_files_are_judged(effects: Sequence[Effect]) -> None:
+    """A setting of the operator's own may name any file, and one that was not read cannot be vouched for."""
+    for effect in effects:
+        before, after = ({file.path for file in pki_files(service)} for service in (effect.before, effect.after))
+        unread = sorted(path for path in after - before if effect.before.host.file(path).unchecked)
+        if unread and (wishes := [task for task in effect.tasks if task.request.id == SETTING]):
+            error = effect.before.host.file(unread[0]).error
+            raise Refused(f"The setting is not changed, since {unread[0]} {error} and so cannot be checked.", wishes)
+
+
+def check_nothing_is_added(
+    projection: Projection, tasks: Sequence[Task], options: Options, project: Callable[[list[Task]], Projection]
+) -> None:
+    """`project` gives the cluster that some of the tasks would make, so that the others can still go ahead."""
+    # The operator has named the fault that this rollback brings back.
+    if any(task.request.may_break for task in tasks):
+        return
+    if gaps := projection.broken_checks:
+        raise Refused(f"The result could not be checked beforehand. {gaps[0].what}: {gaps[0].why}.", tasks)
+    is_rollback = any(task.request.id == ROLLBACK for task in tasks)
+    for finding in projection.added:
+        # A rollback is asked for in order to get the old state, with its warnings.
+        is_accepted = finding.id in options.allow or finding.waived
+        if not is_accepted and (finding.severity is Severity.CRITICAL or not is_rollback):
+            raise Refused(_refusal(finding), _causing(finding, tasks, project))
+
+
+def _causing(finding: Finding, tasks: Sequence[Task], project: Callable[[list[Task]], Projection]) -> Sequence[Task]:
+    """The tasks of the first request without which the finding is not added, on all hosts. Failing that, all."""
+    ids = sorted({task.request.id for task in tasks}, key=lambda name: (name != SETTING, name))
+    for name in ids if len(ids) > 1 else ():
+        try:
+            remaining = project([task for task in tasks if task.request.id != name]).added
+        except Refused:
+            continue
+        if not any(other.id == finding.id and set(other.hosts) & set(finding.hosts) for other in remaining):
+            return [task for task in tasks if task.request.id == name]
+    return tasks
+
+
+def _refusal(finding: Finding) -> str:
+    consent = f"add {finding.id} to raftmend_allow" if finding.id in KINDS else "waive it with raftmend_ignore"
+    return (
+        f"The change is not made, since it would cause the {finding.severity.value} {finding.id} "
+        f"on {', '.join(finding.hosts)}: {finding.summary} If that is meant, {consent}."
+    )

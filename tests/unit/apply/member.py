@@ -1,0 +1,150 @@
+"""Member "a" of three, for the host's real restart step. Only systemd and the network are stood in for.
+
+How the member behaves is spelled out in its settings file, such as "crashes" or "refuses writes".
+"""
+
+import hashlib
+import itertools
+import struct
+from types import SimpleNamespace
+
+from plugins.module_utils._host.apply import clients, gates, members, reclaim, service, services
+from plugins.module_utils._host.ask import Asker, Refused
+from plugins.module_utils._host.health import Proof
+from plugins.module_utils._host.rpc import Caller, encode
+
+CLUSTER = "c1"
+URL = "https://192.0.2.1:2379"
+
+
+def write_wal(directory, member_id, cluster_id):
+    record = encode({1: 1, 3: encode({1: int(member_id, 16), 2: int(cluster_id, 16)})})
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "0-0.wal").write_bytes(struct.pack("<Q", len(record)) + record)
+
+
+class LocalMember(services.Unit):
+    def __init__(self, carry_out, etc, monkeypatch):
+        super().__init__({"key": "etcd.service"})
+        self.carry_out = carry_out
+        self.settings, self.other_file, self.wal = etc / "etcd.env", etc / "etcd.yaml", etc / "data/member/wal"
+        self.settings.write_text("old")
+        self.other_file.write_text("")
+        write_wal(self.wal, "a", CLUSTER)
+        self._pids = itertools.count(101)
+        self.pid, self._other_pid, self.running_on, self.events = 100, 50, "old", []
+        self.has_leader, self.is_named, self.down_peers, self.alarms, self.connected = True, True, set(), [], {}
+        self.stored = [{"ID": str(int(name, 16)), "name": name} for name in "abc"]
+        # The member and the cluster that answer at each other member's address.
+        self.neighbours = {"b": ("b", CLUSTER), "c": ("c", CLUSTER)}
+        self.on_start = lambda: None
+        self.target = self._target(etc)
+        self._stand_in(monkeypatch)
+
+    def _target(self, etc):
+        place = {"words": [], "access": {}, "data_dir": str(etc / "data"), "wal_dir": None, "quota": 2 << 30}
+        place |= {"forces_new_cluster": False, "program": "", "needed_files": [], "listeners": []}
+        paths = (self.settings, self.other_file)
+        return {
+            "key": self.key,
+            "program": "etcd",
+            "pid": self.pid,
+            "before": dict(place),
+            "after": dict(place),
+            "cluster_id": CLUSTER,
+            "member_id": "a",
+            "stored": [],
+            "revision": 50,
+            "unit_files": [],
+            "api_urls": [],
+            "api_credentials": None,
+            "client_ports": [["https", 2379]],
+            "peer_urls": ["https://192.0.2.1:2380"],
+            "sources": {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths},
+            "neighbours": [{"name": name, "client_urls": [name], "peer_urls": []} for name in "bc"],
+            "clients": [{"who": "a client", "url": URL, "credentials": None}],
+        }
+
+    def _stand_in(self, monkeypatch):
+        other = SimpleNamespace(key="other.service", process=lambda: [self._other_pid, 0])
+        monkeypatch.setattr(services, "launcher_for", lambda target: self if target["key"] == self.key else other)
+        monkeypatch.setattr(services, "identify", lambda pid: [pid, 0] if pid in (self.pid, self._other_pid) else None)
+        monkeypatch.setattr(services, "last_words", lambda _: "")
+        monkeypatch.setattr(service.time, "sleep", lambda _: None)
+        monkeypatch.setattr(gates, "_SETTLING_SECONDS", 0)
+        monkeypatch.setattr(members.Cluster, "own", lambda _: self._status())
+        monkeypatch.setattr(members.Cluster, "health_of", lambda *_: self._health())
+        monkeypatch.setattr(Asker, "state", lambda asker, **_: self._neighbour(asker.access["client_urls"][0]))
+        monkeypatch.setattr(Caller, "call", lambda _, method, _request: self._answer(method))
+        monkeypatch.setattr(clients, "dialled_from_elsewhere", lambda _: self.connected)
+        monkeypatch.setattr(clients, "probe", lambda *_: self._peer_port())
+        monkeypatch.setattr(reclaim, "disarm", lambda *_: self.events.append("disarm"))
+
+    # What a test does
+
+    def restart(self, settings=None, **options):
+        if settings is None:
+            return self._start()
+        operation = {"do": "restart", "service": self.target, "changes": self._changes(settings), "downtime": False}
+        return self.carry_out({**operation, "together": False, "was_up": bool(self.pid), **options})
+
+    def write(self, settings):
+        return self.carry_out({"do": "write", "changes": self._changes(settings), "wakes": [self.target]})
+
+    def _changes(self, settings):
+        return [{"path": str(self.settings), "text": settings}]
+
+    def crash(self):
+        self.pid = self.target["pid"] = None
+
+    def end_other_service(self):
+        self._other_pid += 1
+
+    # systemd
+
+    def process(self, _words=None):
+        return [self.pid, 0] if self.pid and self.is_named else None
+
+    def check_ready(self):
+        return None
+
+    def _start(self):
+        self.running_on = self.settings.read_text()
+        self.events.append(f"start on {self.running_on}")
+        self.pid = None if self.running_on == "crashes" else next(self._pids)
+        self.on_start()
+
+    def stop(self):
+        self.events.append("stop")
+        self.pid = None
+
+    def has_crashed(self):
+        return not self.pid
+
+    # The network
+
+    def _status(self):
+        if self.running_on == "raises OSError":
+            raise OSError(24, "Too many open files")
+        cluster_id = "f00" if self.running_on == "in another cluster" else CLUSTER
+        proof = Proof(cluster_id, "a", 1 if self.running_on == "at an old revision" else 50)
+        state = {"errors": {}, "members": self.stored, "alarms": list(self.alarms)}
+        return members.MemberStatus(state, proof if self.has_leader else None)
+
+    def _health(self):
+        return {name: members.PeerHealth("is down" if name in self.down_peers else None) for name in "bc"}
+
+    def _neighbour(self, name):
+        if not self.neighbours[name]:
+            return {"errors": {}}
+        member_id, cluster_id = (str(int(text, 16)) for text in self.neighbours[name])
+        status = {"header": {"member_id": member_id, "cluster_id": cluster_id}, "leader": member_id}
+        return {"errors": {}, "status": status, "members": self.stored}
+
+    def _peer_port(self):
+        return {"stage": "tcp", "detail": "refused"} if self.running_on == "refuses peers" else {}
+
+    def _answer(self, method):
+        if self.running_on == {"KV/Range": "refuses reads", "KV/Txn": "refuses writes"}[method]:
+            raise Refused("no")
+        return encode({1: encode({1: int(CLUSTER, 16), 2: 0xA, 3: 50})})

@@ -1,0 +1,123 @@
+"""A plan is checked as the cluster that it would make."""
+
+import pytest
+
+from plugins.plugin_utils._core.judging import registry
+from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.plan.choose import requests_for_repair, setting_requests
+from plugins.plugin_utils._core.plan.planner import make_plan
+from tests.unit import pki
+from tests.unit.plan.world import changes, outline, refusals
+from tests.unit.scene import Scene
+
+OTHER_CA = "/etc/kubernetes/pki/etcd/other.crt"
+ABSENT = "/etc/kubernetes/pki/etcd/absent.crt"
+
+
+@pytest.fixture(scope="module", params=["kubespray", "kubeadm"])
+def diagnosis(request):
+    """Of a healthy cluster, whose hosts have also been asked for the files that the tests' settings name."""
+    scene = Scene(request.param, apiservers=2)
+    evidence, other = scene.evidence(), pki.authority("other")
+    for node in scene.nodes:
+        node.write(OTHER_CA, other.pem)
+        evidence["hosts"][node.name]["inspected"]["files"] |= {path: node.facts(path) for path in (OTHER_CA, ABSENT)}
+    return scene.diagnose(evidence)
+
+
+def repair(diagnosis, **options):
+    return make_plan(diagnosis.model, requests_for_repair(diagnosis, Options(**options)), Options(**options))
+
+
+@pytest.mark.parametrize(
+    "settings, why",
+    [
+        ({"quota-backend-bytes": 1 << 20}, "critical storage.near_quota"),
+        ({"quota-backend-bytes": 21 << 20}, "warning storage.near_quota"),
+        ({"listen-client-urls": "https://0.0.0.0:2379,http://0.0.0.0:4001"}, "config.tls_not_in_force"),
+        ({"listen-client-urls": "https://0.0.0.0:2479"}, "would no longer listen there"),
+        ({"listen-peer-urls": "https://127.0.0.1:2380"}, "config.advertised_url"),
+        ({"initial-advertise-peer-urls": "https://203.0.113.77:2380"}, "it would cause"),
+        ({"trusted-ca-file": OTHER_CA}, "it would cause the critical cert."),
+        ({"peer-trusted-ca-file": OTHER_CA}, "it would cause the critical cert."),
+        ({"cert-file": ABSENT}, "cert.unusable"),
+        ({"client-crl-file": ABSENT}, "cert.crl_file"),
+        ({"peer-cert-allowed-cn": "nobody"}, "cert.not_allowed"),
+        ({"cert-file": "/etc/kubernetes/pki/etcd/unread.crt"}, "was not read and so cannot be checked"),
+        ({"data-dir": "/var/lib/etcd/new"}, "add setting to raftmend_allow"),
+        ({"name": "other"}, "add setting to raftmend_allow"),
+    ],
+    ids=lambda value: str(*value) if isinstance(value, dict) else "",
+)
+def test_a_setting_that_would_add_a_fault_changes_no_member(diagnosis, settings, why):
+    plan = repair(diagnosis, etcd_settings=settings)
+    assert plan.steps == ()
+    assert why in refusals(plan)["node1"]
+
+
+def test_loopback_alone_is_refused_even_where_no_known_client_dials_the_address(diagnosis):
+    plan = repair(diagnosis, etcd_settings={"listen-client-urls": "https://127.0.0.1:2379"})
+    assert plan.steps == () and len(refusals(plan)) == 3
+
+
+@pytest.mark.parametrize(
+    "settings, why",
+    [
+        ({"etcd-servers": "http://203.0.113.11:2379"}, "apiserver.dead_endpoint"),
+        ({"etcd-servers": "https://203.0.113.13:2379"}, "apiserver.single_endpoint"),
+        ({"etcd-cafile": OTHER_CA}, "it would cause the critical"),
+        ({"etcd-certfile": None}, "it would cause the critical"),
+        ({"etcd-prefix": "/other"}, "add setting to raftmend_allow"),
+    ],
+    ids=str,
+)
+def test_the_same_holds_for_kube_apiserver(diagnosis, settings, why):
+    plan = repair(diagnosis, apiserver_settings=settings)
+    assert plan.steps == ()
+    assert why in refusals(plan)["node1"]
+
+
+def test_an_endpoint_that_is_no_members_is_left_for_the_host_to_try(diagnosis):
+    plan = repair(diagnosis, apiserver_settings={"etcd-servers": "https://203.0.113.50:2379"})
+    endpoints = [endpoint for step in plan.steps[1:] for endpoint in step.operations[0]["service"]["new_endpoints"]]
+    assert [(each["url"], each["cluster_ids"]) for each in endpoints] == [("https://203.0.113.50:2379", ["c1"])] * 2
+
+
+@pytest.mark.parametrize(
+    "consent", [{"allow": ("storage.near_quota",)}, {"ignore": ({"id": "storage.*", "reason": "x"},)}]
+)
+def test_a_finding_that_the_operator_has_named_is_accepted(diagnosis, consent):
+    plan = repair(diagnosis, etcd_settings={"quota-backend-bytes": 21 << 20}, **consent)
+    assert not plan.refusals and len(plan.steps) == 4
+
+
+def test_a_setting_that_waits_for_a_later_restart_is_judged_as_it_will_be_then():
+    model = Scene().diagnose().model
+    requests = setting_requests(model.members[:1], {"quota-backend-bytes": 1 << 20})
+    assert "storage.near_quota" in refusals(make_plan(model, requests, Options(), restart=False))["node1"]
+
+
+def test_a_fault_that_is_there_already_or_grows_milder_does_not_stand_in_the_way():
+    scene = Scene()
+    for node in scene.members:
+        node.storage["db_bytes"] = 3 << 30
+    for settings in ({"snapshot-count": 5}, {"quota-backend-bytes": (3 << 30) + 4096}):
+        assert not repair(scene.diagnose(), etcd_settings=settings).refusals
+
+
+def test_the_repairs_beside_a_harmful_setting_go_ahead():
+    scene = Scene()
+    scene["node2"].reissue(scene["node2"].paths.peer_cert, sans=["localhost"])
+    plan = repair(scene.diagnose(), etcd_settings={"quota-backend-bytes": 1 << 20})
+    assert {refusal.id for refusal in plan.refusals} == {"setting"}
+    assert [change["path"] for change in changes(plan, "node2")] == [scene["node2"].paths.peer_cert]
+    assert not [step for step in outline(plan) if step.startswith("restart")]
+
+
+def test_a_check_that_cannot_judge_the_result_refuses_it(diagnosis, monkeypatch):
+    def fragile(model, _options):
+        return [] if model.members[0].config.value("max-wals") != 7 else [][0]
+
+    checks = (*registry.all_checks(), fragile)
+    monkeypatch.setattr("plugins.plugin_utils._core.diagnose.all_checks", lambda: checks)
+    assert "could not be checked beforehand" in refusals(repair(diagnosis, etcd_settings={"max-wals": 7}))["node1"]
