@@ -15,6 +15,7 @@ import re
 from fnmatch import fnmatch
 from types import SimpleNamespace
 
+from plugins.module_utils._host.pki import public_text
 from plugins.module_utils._host.redact import redact
 from plugins.plugin_utils._core.diagnose import diagnose
 from plugins.plugin_utils._core.evidence import new_evidence
@@ -25,6 +26,7 @@ from plugins.plugin_utils._core.plan.planner import make_plan
 from tests.unit import pki
 from tests.unit.scene_answers import MISSING, inspect_all
 
+DER = (b"\x30\x81", b"\x30\x82")
 STARTED = pki.NOW.timestamp() - 3600
 ENV = "/etc/etcd.env"
 MANIFESTS = "/etc/kubernetes/manifests"
@@ -142,9 +144,10 @@ class Node:
 
     def write(self, path, text, **facts):
         """`facts` are those of model.host.File, such as `mode` or `denied`."""
+        data = text.encode(errors="surrogateescape")
         self.files[path] = {
-            "text": redact(text)[0],
-            "sha256": hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest(),
+            "text": public_text(data) if data.startswith(DER) else redact(text)[0],
+            "sha256": hashlib.sha256(data).hexdigest(),
             "real_path": path,
             "inode": path,
             "links": 1,

@@ -19,7 +19,7 @@ def read_pki_file(path: str, readers: Sequence[Sequence[str]] = (), open_key: bo
     except Unreadable as error:
         return error.facts
     facts = describe(path, data, status)
-    facts["text"] = _public_text(data)
+    facts["text"] = public_text(data)
     if open_key and _PRIVATE_KEY.search(data):
         facts.update(_public_half(data))
     blocked = {reader[0]: obstacle(path, *reader) for reader in readers}
@@ -28,12 +28,12 @@ def read_pki_file(path: str, readers: Sequence[Sequence[str]] = (), open_key: bo
     return facts
 
 
-def _public_text(data: bytes) -> str:
+def public_text(data: bytes) -> str:
     if b"-----BEGIN " in data:
         return redact(decode(data))[0]
-    # Without PEM's labels, only what is provably a certificate may leave the host.
-    certificate = run(["openssl", "x509", "-inform", "DER", "-outform", "DER"], stdin=data)
-    return decode(certificate.output) if certificate.ok else ""
+    # Without PEM's labels, only what is provably a certificate or a CRL may leave the host.
+    answers = (run(["openssl", kind, "-inform", "DER", "-outform", "DER"], stdin=data) for kind in ("x509", "crl"))
+    return next((decode(answer.output) for answer in answers if answer.ok), "")
 
 
 def _public_half(data: bytes) -> Dict[str, Any]:

@@ -149,7 +149,9 @@ def test_a_journal_that_cannot_be_read_is_named(carry_out, etc, content, why):
 
 def test_a_crash_looping_member_without_a_wal_is_not_woken(carry_out, etc):
     operation = write({"path": etc / "etcd.env", "text": "fixed"})
-    operation["wakes"] = [{"after": {"data_dir": str(etc), "wal_dir": None}}]
+    place = {"data_dir": str(etc), "wal_dir": None, "forces_new_cluster": False, "access": {}}
+    member = {"program": "etcd", "member_id": None, "cluster_id": None, "neighbours": []}
+    operation["wakes"] = [{**member, "sources": {}, "unit_files": [], "after": place}]
     assert "holds no WAL" in carry_out(operation)["stopped"]
     assert os.listdir(etc) == []
 

@@ -35,14 +35,14 @@ def test_a_step_with_nothing_to_undo_leaves_a_journal(carry_out):
 def test_a_resumed_run_keeps_its_hosts_and_its_intent(carry_out):
     carry_out(NOTHING, run=RUNS[0], journal=header("a", "b", only="1"))
     carry_out(NOTHING, run=RUNS[0], journal=header("b"))
-    carry_out(run=RUNS[0], journal=header("b", "c"), finished=True)
+    carry_out(run=RUNS[0], journal=header("b", "c"), release=True, finished=True)
     summary = history.overview()[RUNS[0]]
     assert (summary["hosts"], summary["intent"], summary["finished"]) == (["a", "b", "c"], {"only": "1"}, True)
 
 
 def test_a_host_that_was_only_locked_notes_a_run_that_reached_a_step(carry_out):
-    carry_out(run=RUNS[0], journal=header(), finished=True)
-    carry_out(run=RUNS[1], journal=header("other"), finished=True)
+    carry_out(run=RUNS[0], journal=header(), release=True, finished=True)
+    carry_out(run=RUNS[1], journal=header("other"), release=True, finished=True)
     assert {run: summary["hosts"] for run, summary in history.overview().items()} == {RUNS[1]: ["other"]}
 
 

@@ -8,6 +8,7 @@ from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.types import Request
 from plugins.plugin_utils._core.remedies import Restart, SetPeerUrls, Start
 from plugins.plugin_utils._core.renewal.planning import plan_renewal
+from tests.unit.checks.test_deaths import BAD_WAL, under_systemd
 from tests.unit.plan.world import outline, refusals
 from tests.unit.scene import Scene
 
@@ -153,3 +154,11 @@ def test_a_learners_peer_url_is_updated_only_where_it_stays_a_learner(release, i
     assert bool(finding.fix.remedies) is ("member update" in finding.fix.text) is is_safe
     request = Request("move", "", (SetPeerUrls(diagnosis.model.members[3], (scene["node4"].peer_url,)),))
     assert bool(make_plan(diagnosis.model, [request], Options()).steps) is is_safe
+
+
+def test_no_playbook_starts_a_member_whose_log_says_that_its_data_is_damaged():
+    scene = Scene(apiservers=0)
+    scene["node2"].crash()
+    scene["node2"].logs["etcd"] = under_systemd(5, BAD_WAL)
+    plan = plan_renewal(scene.diagnose().model, Options(renew_all=True), {})
+    assert "its last start failed" in refusals(plan)["node2"] and "restart node2" not in outline(plan)

@@ -129,7 +129,7 @@ def _unusable_list(member: Member, port: Port, target: Version | None) -> Findin
         return None
     if read_crl(file.text or "") is not None:
         return _outdated_list(member, port, target)
-    # Of a file that is not PEM, only a certificate may leave its host.
+    # Of a file that is not PEM, only what openssl can read may leave its host.
     if file.unchecked or (file.text == "" and file.sha256 != _EMPTY):
         return Gap(f"the CRL {file.path}", (member.host.name,), f"it {file.error or 'is not PEM'}")
     return _shut_out(member, port, f"The CRL {file.path} {file.error or 'holds no revocation list'}", CRL_FILE.fix)

@@ -1,0 +1,90 @@
+---
+- guard: A member without a WAL does not start.
+  file: plugins/module_utils/_host/start_rule.py
+  function: _lacks_wal
+  body: return None
+  tests: tests/unit/apply/test_restart.py
+
+- guard: A member with force-new-cluster does not start.
+  file: plugins/module_utils/_host/start_rule.py
+  function: _forces_new_cluster
+  body: return None
+  tests: tests/unit/apply/test_restart.py
+
+- guard: A member of a superseded cluster does not start.
+  file: plugins/module_utils/_host/start_rule.py
+  function: _is_superseded
+  body: return None
+  tests: tests/unit/apply/test_restart.py
+
+- guard: A removed member does not start.
+  file: plugins/module_utils/_host/start_rule.py
+  function: _is_removed
+  body: return None
+  tests: tests/unit/apply/test_restart.py
+
+- guard: A second holder of an ID does not start.
+  file: plugins/module_utils/_host/start_rule.py
+  function: _is_second_holder
+  body: return None
+  tests: tests/unit/apply/test_restart.py
+
+- guard: The host asks the start rule before a restart.
+  file: plugins/module_utils/_host/apply/restart.py
+  replace: 'start.check_may_start(self.context, self.target, is_running=bool(self.old))'
+  with: 'pass'
+  tests: tests/unit/apply/test_restart.py
+
+- guard: The host asks the start rule before it mends the files of a member that would then start by itself.
+  file: plugins/module_utils/_host/apply/operations.py
+  replace: 'start.check_may_start(context, target)'
+  with: 'pass'
+  tests: tests/unit/apply/test_restart.py
+
+- guard: An undo asks the start rule.
+  file: plugins/module_utils/_host/apply/restart.py
+  replace: 'start.check_may_start(self.context, self.target, "before", is_running=bool(failed or keeps_old))'
+  with: 'pass'
+  tests: tests/unit/apply/test_restart.py
+
+- guard: Settings that somebody edited after the plan are not started on.
+  file: plugins/module_utils/_host/apply/start.py
+  function: _check_files_are_as_planned
+  body: return None
+  tests: tests/unit/apply/test_restart.py
+
+- guard: The host does not end a process that would not come back.
+  file: plugins/module_utils/_host/apply/start.py
+  function: check_would_come_back
+  body: return None
+  tests: tests/unit/apply/test_restart.py
+
+- guard: Plans and advice ask the start rule.
+  file: plugins/plugin_utils/_core/judging/starting.py
+  function: why_not_start
+  body: return None
+  tests: tests/unit/plan/test_start_rule.py
+
+- guard: The plan does not restart a process that would not come back.
+  file: plugins/plugin_utils/_core/plan/harm.py
+  function: check_services_come_back
+  body: return None
+  tests: tests/unit/plan/test_start_rule.py
+
+- guard: The plan does not start a member whose data is damaged.
+  file: plugins/plugin_utils/_core/judging/deaths.py
+  function: why_start_fails_again
+  body: return None
+  tests: tests/unit/plan/test_start_rule.py
+
+- guard: No plan and no advice updates the peer URL of a learner or a clone.
+  file: plugins/plugin_utils/_core/judging/starting.py
+  function: why_peer_url_stays
+  body: return None
+  tests: tests/unit/plan/test_start_rule.py
+
+- guard: The host does not turn a learner into a voter.
+  file: plugins/module_utils/_host/apply/members.py
+  replace: 'if stored[member_id]["is_learner"] and not wanted.get("keeps_learner"):'
+  with: 'if False:'
+  tests: tests/unit/apply/test_restart.py

@@ -1,0 +1,27 @@
+"""When a run that has carried out all its steps still fails."""
+
+import pytest
+
+from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.plan.run import Run
+from plugins.plugin_utils._core.reports.plan import why_failed
+from plugins.plugin_utils._core.verdict import verdict_of
+from tests.unit.scene import Scene
+
+
+def ending(command, scene):
+    diagnosis = scene.diagnose()
+    return why_failed(Run("id", command, {}, changes=1), diagnosis, verdict_of(diagnosis, Options()), check_mode=False)
+
+
+@pytest.mark.parametrize("alarm", ["NOSPACE", "CORRUPT"])
+def test_a_rollback_fails_while_etcd_refuses_writes(alarm):
+    scene = Scene()
+    scene["node2"].alarms.append(alarm)
+    assert f"etcd still refuses writes: storage.{alarm.lower()}" in ending("rollback", scene)
+
+
+def test_another_critical_finding_fails_a_repair_and_no_rollback():
+    scene = Scene()
+    scene["node2"].crash()
+    assert ending("repair", scene).startswith("Critical") and ending("rollback", scene) is None
