@@ -3,11 +3,12 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.base import Action, Json
+from ..plugin_utils._ansible.base import Action
 from ..plugin_utils._ansible.reporting import begin_run, publish
 from ..plugin_utils._ansible.saved import load_evidence
-from ..plugin_utils._core.diagnose import diagnose
-from ..plugin_utils._core.errors import RaftmendError
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.common.json_type import Json
+from ..plugin_utils._core.diagnosis.diagnose import diagnose
 
 
 class ActionModule(Action):

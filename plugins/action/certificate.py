@@ -3,14 +3,14 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.apply.single import Changer
-from ..plugin_utils._ansible.base import Json
+from ..plugin_utils._ansible.apply.single_host import SingleHostAction
+from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.model.cluster import Model
-from ..plugin_utils._core.plan.one_thing import CertificateWish, certificate_change
+from ..plugin_utils._core.plan.requests.single_host import CertificateWish, certificate_change
 from ..plugin_utils._core.plan.types import Request
 
 
-class ActionModule(Changer):
+class ActionModule(SingleHostAction):
     argument_spec = {
         "path": {"type": "str", "required": True},
         "key": {"type": "str", "no_log": False},

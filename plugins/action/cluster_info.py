@@ -3,10 +3,10 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.base import Json
 from ..plugin_utils._ansible.visiting import Visitor
-from ..plugin_utils._core.diagnose import diagnose
-from ..plugin_utils._core.info.one_host import cluster_info
+from ..plugin_utils._core.common.json_type import Json
+from ..plugin_utils._core.diagnosis.diagnose import diagnose
+from ..plugin_utils._core.reports.module_results.one_host import cluster_info
 
 
 class ActionModule(Visitor):

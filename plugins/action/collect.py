@@ -3,9 +3,10 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.base import HostError, Json
+from ..plugin_utils._ansible.base import HostError
 from ..plugin_utils._ansible.visiting import Visitor
-from ..plugin_utils._core.model.machines import one_entry_per_machine
+from ..plugin_utils._core.common.json_type import Json
+from ..plugin_utils._core.evidence.machines import one_entry_per_machine
 
 
 class ActionModule(Visitor):

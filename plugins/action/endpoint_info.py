@@ -3,12 +3,12 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.base import Json
 from ..plugin_utils._ansible.visiting import Visitor
-from ..plugin_utils._core.diagnose import diagnose
-from ..plugin_utils._core.errors import RaftmendError
-from ..plugin_utils._core.info.named import as_host, endpoint_request, named_endpoints
-from ..plugin_utils._core.info.one_host import paths_in_use
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.common.json_type import Json
+from ..plugin_utils._core.diagnosis.diagnose import diagnose
+from ..plugin_utils._core.reports.module_results.named import as_host, endpoint_request, named_endpoints
+from ..plugin_utils._core.reports.module_results.one_host import paths_in_use
 
 
 class ActionModule(Visitor):

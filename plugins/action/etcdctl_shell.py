@@ -3,15 +3,15 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.apply.single import Changer
-from ..plugin_utils._ansible.base import Json
+from ..module_utils._host.redaction.profile_text import PROFILE
+from ..plugin_utils._ansible.apply.single_host import SingleHostAction
+from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.model.cluster import Model
-from ..plugin_utils._core.plan.login_shell import SETTINGS, shell_change
+from ..plugin_utils._core.plan.requests.etcdctl_shell import SETTINGS, shell_change
 from ..plugin_utils._core.plan.types import Request
-from ..plugin_utils._core.shell.profile import PROFILE
 
 
-class ActionModule(Changer):
+class ActionModule(SingleHostAction):
     argument_spec = {
         "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
         **{name: {"type": "str"} for name in SETTINGS},

@@ -5,11 +5,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..plugin_utils._ansible.base import Action, Json
-from ..plugin_utils._core.errors import RaftmendError
-from ..plugin_utils._core.logs.files import read_lines
-from ..plugin_utils._core.logs.groups import group_lines
-from ..plugin_utils._core.logs.render import render, summarise, to_json
+from ..plugin_utils._ansible.base import Action
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.common.json_type import Json
+from ..plugin_utils._core.formats.logs.files import read_lines
+from ..plugin_utils._core.formats.logs.groups import group_lines
+from ..plugin_utils._core.formats.logs.render import render, summarise, to_json
 
 
 class ActionModule(Action):

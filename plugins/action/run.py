@@ -6,9 +6,9 @@ from __future__ import annotations
 from ..plugin_utils._ansible.apply.concluding import conclude
 from ..plugin_utils._ansible.apply.planning import plan_next_round
 from ..plugin_utils._ansible.apply.stepping import RunAction
-from ..plugin_utils._ansible.base import Json
 from ..plugin_utils._ansible.preparing import prepare_collection
-from ..plugin_utils._core.errors import RaftmendError
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.operations.known import OPERATIONS
 
 

@@ -6,14 +6,14 @@ from __future__ import annotations
 from contextlib import nullcontext
 from dataclasses import replace
 
-from ..plugin_utils._ansible.apply.single import Changer
-from ..plugin_utils._ansible.base import Json
-from ..plugin_utils._core.errors import RaftmendError
-from ..plugin_utils._core.plan.one_thing import setting_change
-from ..plugin_utils._core.policy.validate import SETTING
+from ..plugin_utils._ansible.apply.single_host import SingleHostAction
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.common.json_type import Json
+from ..plugin_utils._core.diagnosis.policy.validate import SETTING
+from ..plugin_utils._core.plan.requests.single_host import setting_change
 
 
-class ActionModule(Changer):
+class ActionModule(SingleHostAction):
     argument_spec = {
         "name": {"type": "str", "required": True},
         "value": {"type": "raw"},
@@ -31,8 +31,8 @@ class ActionModule(Changer):
         wish = [given[name] for name in ("program", "service", "name", "value", "restart")]
         wish.append(SETTING in self.options.allow)
         # So that a certificate which the setting names is read with the others.
-        field = "etcd_settings" if given["program"] == "etcd" else "apiserver_settings"
-        self.options = replace(self.options, **{field: {given["name"]: given["value"]}})
+        settings = {given["name"]: given["value"]}
+        self.options = replace(self.options, etcd_settings=settings, apiserver_settings=settings)
         with self.in_turn() if given["restart"] else nullcontext():
             return self.change(
                 lambda model: setting_change(model, *wish), restart=given["restart"], downtime=given["allow_downtime"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.apply.lock_owner import is_dead
 from ..plugin_utils._ansible.apply.stepping import RunAction
-from ..plugin_utils._ansible.base import Json
+from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.reports.plan import progress
 
 

@@ -80,8 +80,8 @@ from collections.abc import Callable
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils._core.config import check
-from ..plugin_utils._core.errors import RaftmendError
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.formats.etcd_config import check
 
 
 def check_config(given: object, version: object = None) -> dict[str, object]:

@@ -88,10 +88,10 @@ def check_peer(
 ) -> list[dict[str, Any]]:
     # Imported here so that a missing library breaks this filter alone, with advice.
     try:
-        from ..plugin_utils._core.judging.peer_rejections import judge_lines
-        from ..plugin_utils._core.versions import find_version
-        from ..plugin_utils._core.x509.names import as_address
-        from ..plugin_utils._core.x509.pem import read_chain
+        from ..plugin_utils._core.common.versions import find_version
+        from ..plugin_utils._core.diagnosis.checks.cert.peer_rejections import judge_lines
+        from ..plugin_utils._core.formats.x509.names import as_address
+        from ..plugin_utils._core.formats.x509.pem import read_chain
     except ImportError as error:
         raise AnsibleFilterError(f"check_peer: {error}. Run: pip install 'cryptography>=41'") from None
 

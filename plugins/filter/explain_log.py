@@ -60,10 +60,10 @@ from collections.abc import Callable, Iterable, Mapping
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils._core.logs.entries import entries
-from ..plugin_utils._core.logs.explain import UNKNOWN, Explanation
-from ..plugin_utils._core.logs.patterns import Pattern
-from ..plugin_utils._core.logs.whole import explain_all
+from ..plugin_utils._core.formats.logs.entries import entries
+from ..plugin_utils._core.formats.logs.explain import UNKNOWN, Explanation
+from ..plugin_utils._core.formats.logs.patterns import Pattern
+from ..plugin_utils._core.formats.logs.whole import explain_all
 
 _FRAME = Pattern("frame", "harmless", (), "This line is part of the log's format, or of a message on another line.")
 

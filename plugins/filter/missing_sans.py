@@ -52,8 +52,8 @@ from ansible.errors import AnsibleFilterError
 def missing_sans(text: object, names: object) -> list[str]:
     # Imported here so that a missing library breaks this filter alone, with advice.
     try:
-        from ..plugin_utils._core.x509 import names as rules
-        from ..plugin_utils._core.x509.pem import read_chain
+        from ..plugin_utils._core.formats.x509 import names as rules
+        from ..plugin_utils._core.formats.x509.pem import read_chain
     except ImportError as error:
         raise AnsibleFilterError(f"missing_sans: {error}. Run: pip install 'cryptography>=41'") from None
 

@@ -50,8 +50,8 @@ from collections.abc import Callable
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils._core.errors import RaftmendError
-from ..plugin_utils._core.launch.envfile import variables_seen
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.formats.launch.env_file import variables_seen
 
 
 def parse_env(text: object, dialect: str = "systemd") -> dict[str, str]:

@@ -43,8 +43,8 @@ from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible.variables import options_from
 from ..plugin_utils._ansible.workspace import HOSTS_TO_RELEASE, Workspace
-from ..plugin_utils._core.errors import RaftmendError
-from ..plugin_utils._core.scope import roles_by_host
+from ..plugin_utils._core.common.errors import RaftmendError
+from ..plugin_utils._core.inventory.scope import roles_by_host
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

@@ -33,16 +33,17 @@ msg:
   type: str
 """
 
-from ..module_utils._host.entry import Json, serve
+from ..module_utils._host.entry import serve
+from ..module_utils._host.protocol import Json
 
 
 def visit(request: Json) -> Json:
     # A host compiles whatever is imported, anew on every run, and each visit needs only half of the code.
     if request["visit"] == "find":
-        from ..module_utils._host.find import find
+        from ..module_utils._host.collect.find import find
 
         return find(request)
-    from ..module_utils._host.inspection import inspect
+    from ..module_utils._host.collect.inspection import inspect
 
     return inspect(request)
 

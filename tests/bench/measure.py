@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.inventory.options import Options
 from tests.lab import Cluster
 
 HERE = Path(__file__).parent

@@ -1,49 +1,49 @@
 ---
 - guard: Nothing is planned from evidence that was collected without the locks.
-  file: plugins/plugin_utils/_core/operations/engine.py
+  file: plugins/plugin_utils/_core/operations/engine/advance.py
   function: _unlocked_hosts
   body: return []
   tests: tests/unit/operations/test_engine.py
 
 - guard: Check mode carries out no step.
-  file: plugins/plugin_utils/_core/operations/engine.py
+  file: plugins/plugin_utils/_core/operations/engine/advance.py
   replace: "    if situation.check_mode:"
   with: "    if False:"
   tests: tests/unit/operations/test_engine.py
 
 - guard: Every lease is renewed while a step works on another host.
-  file: plugins/plugin_utils/_core/operations/stepper.py
+  file: plugins/plugin_utils/_core/operations/engine/stepper.py
   replace: "for host in run.locks:"
   with: "for host in ():"
   tests: tests/unit/operations/test_stepper.py
 
 - guard: A run whose lease is gone on any host stops.
-  file: plugins/plugin_utils/_core/operations/stepper.py
+  file: plugins/plugin_utils/_core/operations/engine/stepper.py
   replace: run.stopped or refusal_in(host, answer)
   with: run.stopped
   tests: tests/unit/operations/test_stepper.py
 
 - guard: Of two runs that each got some locks, the earlier waits and the later gives up.
-  file: plugins/plugin_utils/_core/plan/run.py
+  file: plugins/plugin_utils/_core/operations/engine/run.py
   function: Run.waits_for
   body: return False
   tests: tests/unit/operations/test_stepper.py
 
 - guard: A module locks the other hosts before it restarts anything.
-  file: plugins/plugin_utils/_core/operations/single_host.py
+  file: plugins/plugin_utils/_core/operations/engine/single_host.py
   function: _lock_peers
   body: return
   tests: tests/unit/operations/test_single_host.py
 
 - guard: A module restarts a working member only with a majority of the machines locked.
-  file: plugins/plugin_utils/_core/operations/single_host.py
+  file: plugins/plugin_utils/_core/operations/engine/single_host.py
   function: _check_majority
   body: return
   tests: tests/unit/operations/test_single_host.py
 
 - guard: Another run's lease keeps a run out.
   file: plugins/module_utils/_host/apply/lock.py
-  function: in_the_way
+  function: other_lease
   body: return None
   tests: tests/unit/apply/test_lock.py
 

@@ -18,7 +18,7 @@
   tests: tests/unit/plan/test_harm.py
 
 - guard: A member keeps listening where a kube-apiserver dials it.
-  file: plugins/plugin_utils/_core/plan/fitness.py
+  file: plugins/plugin_utils/_core/plan/start_blockers.py
   function: why_clients_lose
   body: return None
   tests: tests/unit/plan/test_harm.py

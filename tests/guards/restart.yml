@@ -7,7 +7,7 @@
 
 - guard: A member counts only on proof that it works.
   file: plugins/module_utils/_host/apply/members.py
-  function: Cluster._health
+  function: ClusterClient._health
   body: return PeerHealth(None)
   tests: tests/unit/apply/test_gates.py
 
@@ -56,7 +56,7 @@
 - guard: Any error after a restart leads to the undo.
   file: plugins/module_utils/_host/apply/restart.py
   replace: 'except Exception as error:'
-  with: 'except Stop as error:'
+  with: 'except StepFailed as error:'
   tests: tests/unit/apply/test_restart.py
 
 - guard: The restart in an undo passes the gate.

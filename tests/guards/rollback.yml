@@ -30,7 +30,7 @@
   tests: tests/unit/apply/test_journal.py
 
 - guard: The target of a bare rollback is the last run, even one with nothing to undo.
-  file: plugins/plugin_utils/_core/plan/rollback.py
+  file: plugins/plugin_utils/_core/operations/rollback/planning.py
   replace: if run.command != ROLLBACK)
   with: if run.command != ROLLBACK and run.hosts)
   tests: tests/unit/plan/test_history.py
@@ -54,55 +54,55 @@
   tests: tests/unit/plan/test_history.py
 
 - guard: A host that took part and cannot tell its changes is not left out in silence.
-  file: plugins/plugin_utils/_core/operations/participants.py
+  file: plugins/plugin_utils/_core/operations/rollback/participants.py
   function: check_participants
   body: return []
   tests: tests/unit/plan/test_history.py
 
 - guard: A later run that rests on the one to undo is named.
-  file: plugins/plugin_utils/_core/operations/later_runs.py
+  file: plugins/plugin_utils/_core/operations/rollback/later_runs.py
   function: check_later_runs
   body: return
   tests: tests/unit/plan/test_history.py
 
 - guard: A rollback with a refusal on one host changes no other.
-  file: plugins/plugin_utils/_core/operations/rollback.py
+  file: plugins/plugin_utils/_core/operations/rollback/rounds.py
   replace: not refusal.why.endswith(OUTSIDE_LIMIT)
   with: "False"
   tests: tests/unit/plan/test_history.py
 
 - guard: A rollback never overwrites a later edit.
-  file: plugins/plugin_utils/_core/plan/rollback.py
+  file: plugins/plugin_utils/_core/operations/rollback/planning.py
   replace: if now not in [_checksum(entry["after"]) for entry in entries]
   with: if False
   tests: tests/unit/plan/test_rollback.py
 
 - guard: A rollback brings back no critical finding that is not named.
-  file: plugins/plugin_utils/_core/plan/rollback.py
+  file: plugins/plugin_utils/_core/operations/rollback/planning.py
   function: _check_returning
   body: return
   tests: tests/unit/plan/test_rollback.py
 
 - guard: Consent is not suggested for a finding that would keep a member from restarting.
-  file: plugins/plugin_utils/_core/plan/rollback.py
+  file: plugins/plugin_utils/_core/operations/rollback/planning.py
   function: _breaking
   body: return set()
   tests: tests/unit/plan/test_rollback.py
 
 - guard: Every phase of a rotation's rollback is checked before the first begins.
-  file: plugins/plugin_utils/_core/rotation/undo.py
+  file: plugins/plugin_utils/_core/operations/rollback/rotation.py
   function: _rehearse
   body: return None
   tests: tests/unit/rotation/test_undo.py
 
 - guard: The restarts of a rollback that was killed come before the next phase.
-  file: plugins/plugin_utils/_core/rotation/undo.py
+  file: plugins/plugin_utils/_core/operations/rollback/rotation.py
   replace: catches_up = any(unfinished_restarts(model, commands=[ROLLBACK]))
   with: catches_up = False
   tests: tests/unit/rotation/test_undo.py
 
 - guard: The rollback of a rotation is not undone in one go.
-  file: plugins/plugin_utils/_core/rotation/state.py
+  file: plugins/plugin_utils/_core/operations/rotation/state.py
   function: is_next_authority
   body: return False
   tests: tests/unit/rotation/test_undo.py

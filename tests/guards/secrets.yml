@@ -25,17 +25,17 @@
   body: return line
   tests: tests/unit/host/test_planted_secrets.py
 - guard: A value that is cut from a file is cut from the logs too.
-  file: plugins/module_utils/_host/sources.py
+  file: plugins/module_utils/_host/system/sources.py
   function: Sources.withheld
   body: return set()
   tests: tests/unit/host/test_planted_secrets.py
 - guard: A token is never written into a file that it does not come from.
-  file: plugins/plugin_utils/_core/launch/editing.py
+  file: plugins/plugin_utils/_core/formats/launch/editing/apply.py
   function: _refuse_foreign_tokens
   body: return None
   tests: tests/unit/launch/test_redacted.py
 - guard: The host refuses to write a token that it cannot fill in.
-  file: plugins/module_utils/_host/redact.py
+  file: plugins/module_utils/_host/redaction/redact.py
   function: restore
   body: "return TOKEN.sub(lambda found: hidden.get(found.group(), found.group()), text)"
   tests: tests/unit/host/test_redact.py

@@ -12,7 +12,7 @@
   tests: tests/unit/apply/test_snapshot.py
 
 - guard: A snapshot or a copy with a damaged page is refused.
-  file: plugins/module_utils/_host/bolt.py
+  file: plugins/module_utils/_host/etcd/bolt.py
   function: Database.walk
   body: return None
   tests: tests/unit/apply/test_snapshot.py
@@ -66,7 +66,7 @@
   tests: tests/unit/apply/test_snapshot.py
 
 - guard: A password goes over gRPC only to a server that can be verified.
-  file: plugins/module_utils/_host/rpc.py
+  file: plugins/module_utils/_host/etcd/rpc.py
   replace: 'if secret and url.startswith("https") and not self._ca:'
   with: 'if False:'
   tests: tests/unit/host/test_hpack.py

@@ -1,30 +1,30 @@
 ---
 - guard: A member without a WAL does not start.
-  file: plugins/module_utils/_host/start_rule.py
+  file: plugins/module_utils/_host/etcd/start_rule.py
   function: _lacks_wal
   body: return None
   tests: tests/unit/apply/test_restart.py
 
 - guard: A member with force-new-cluster does not start.
-  file: plugins/module_utils/_host/start_rule.py
+  file: plugins/module_utils/_host/etcd/start_rule.py
   function: _forces_new_cluster
   body: return None
   tests: tests/unit/apply/test_restart.py
 
 - guard: A member of a superseded cluster does not start.
-  file: plugins/module_utils/_host/start_rule.py
+  file: plugins/module_utils/_host/etcd/start_rule.py
   function: _is_superseded
   body: return None
   tests: tests/unit/apply/test_restart.py
 
 - guard: A removed member does not start.
-  file: plugins/module_utils/_host/start_rule.py
+  file: plugins/module_utils/_host/etcd/start_rule.py
   function: _is_removed
   body: return None
   tests: tests/unit/apply/test_restart.py
 
 - guard: A second holder of an ID does not start.
-  file: plugins/module_utils/_host/start_rule.py
+  file: plugins/module_utils/_host/etcd/start_rule.py
   function: _is_second_holder
   body: return None
   tests: tests/unit/apply/test_restart.py
@@ -60,7 +60,7 @@
   tests: tests/unit/apply/test_restart.py
 
 - guard: Plans and advice ask the start rule.
-  file: plugins/plugin_utils/_core/judging/starting.py
+  file: plugins/plugin_utils/_core/diagnosis/checks/member/start_rule.py
   function: why_not_start
   body: return None
   tests: tests/unit/plan/test_start_rule.py
@@ -72,13 +72,13 @@
   tests: tests/unit/plan/test_start_rule.py
 
 - guard: The plan does not start a member whose data is damaged.
-  file: plugins/plugin_utils/_core/judging/deaths.py
+  file: plugins/plugin_utils/_core/diagnosis/checks/member/crash_causes.py
   function: why_start_fails_again
   body: return None
   tests: tests/unit/plan/test_start_rule.py
 
 - guard: No plan and no advice updates the peer URL of a learner or a clone.
-  file: plugins/plugin_utils/_core/judging/starting.py
+  file: plugins/plugin_utils/_core/diagnosis/checks/member/start_rule.py
   function: why_peer_url_stays
   body: return None
   tests: tests/unit/plan/test_start_rule.py

@@ -2,7 +2,7 @@
 
 import json
 
-from plugins.plugin_utils._core.model.build import build_model
+from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.model.services import State
 from tests.lab import wait_until, watching
 

@@ -16,10 +16,10 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils._core.config.check import plain_launch
-from plugins.plugin_utils._core.config.etcd import judge
-from plugins.plugin_utils._core.config.table import env_name
-from plugins.plugin_utils._core.versions import Version
+from plugins.plugin_utils._core.common.versions import Version
+from plugins.plugin_utils._core.formats.etcd_config.check import plain_launch
+from plugins.plugin_utils._core.formats.etcd_config.etcd import judge
+from plugins.plugin_utils._core.formats.etcd_config.table import env_name
 from tests.lab import binaries, machine, new_ca
 
 pytestmark = pytest.mark.minutes(2)
@@ -190,17 +190,17 @@ def in_yaml(rng, name, value, varied):
     return key, rng.choices(spellings, weights)[0]
 
 
-def really_starts(program, case, patience=0):
+def really_starts(program, case, grace=0):
     with tempfile.TemporaryDirectory() as directory:
         for name, text in (FILES | {"etcd.yml": case.text or ""}).items():
             Path(directory, name).write_text(text)
         if case.has_wal:
             first = Case(flags={f"--{name}": value for name, value in (BASE | {"data-dir": "data"}).items()})
             assert run_etcd(program, first, directory)[0]
-        return run_etcd(program, case, directory, patience)
+        return run_etcd(program, case, directory, grace)
 
 
-def run_etcd(program, case, directory, patience=0):
+def run_etcd(program, case, directory, grace=0):
     """Whether etcd gets as far as serving clients, and if not, what it said.
 
     A few errors come just after etcd announces that it serves, so where one is expected it gets time to exit.
@@ -221,7 +221,7 @@ def run_etcd(program, case, directory, patience=0):
     with process:
         try:
             for line in process.stdout:
-                if SERVING.search(line) and not exits_within(process, patience):
+                if SERVING.search(line) and not exits_within(process, grace):
                     return True, line
                 lines.append(line)
             assert process.wait() >= 0, f"etcd neither served nor exited: {case}"

@@ -19,7 +19,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from plugins.plugin_utils._core.kinds import Severity
+from plugins.plugin_utils._core.common.finding_kinds import Severity
 from tests.lab import binaries, machine
 from tests.lab.controller import CHECKOUT
 from tests.unit import pki

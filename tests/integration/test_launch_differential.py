@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from plugins.plugin_utils._core.launch.editing import apply_edits
-from plugins.plugin_utils._core.launch.envfile import parse_env
-from plugins.plugin_utils._core.launch.types import Edit
-from plugins.plugin_utils._core.launch.unit import read_unit
+from plugins.plugin_utils._core.formats.launch.editing.apply import apply_edits
+from plugins.plugin_utils._core.formats.launch.env_file import parse_env
+from plugins.plugin_utils._core.formats.launch.systemd.unit import read_unit
+from plugins.plugin_utils._core.formats.launch.types import Edit
 from tests.lab import Spec
 
 pytestmark = pytest.mark.minutes(0.5)

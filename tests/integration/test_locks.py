@@ -20,8 +20,8 @@ HOLDING = """#!/bin/sh
 exec /usr/bin/systemctl "$@"
 """
 FAILING_REPAIR = """
-from ..errors import RaftmendError
-from .types import Operation
+from ..common.errors import RaftmendError
+from .engine.types import Operation
 
 
 def _fail(_situation, _run):
@@ -86,7 +86,7 @@ def test_a_plan_that_is_refused_or_crashes_gives_back_every_lock(cluster, tmp_pa
 
 
 def test_every_lease_is_renewed_during_a_long_step_on_another_host(cluster, held, tmp_path):
-    hasty = collection_with(tmp_path, "plugin_utils/_core/operations/stepper.py", "_RENEW_AFTER = 2\n")
+    hasty = collection_with(tmp_path, "plugin_utils/_core/operations/engine/stepper.py", "_RENEW_AFTER = 2\n")
     settings = {"raftmend_etcd_settings": {"snapshot-count": 1111}, "raftmend_snapshot": False}
     playbook = cluster.start_playbook("repair", "--limit", "node2", "-u", "deploy", vars=settings, collections=hasty)
     wait_until_held(held, playbook)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from plugins.plugin_utils._core.logs.files import read_lines
-from plugins.plugin_utils._core.logs.groups import group_lines
+from plugins.plugin_utils._core.formats.logs.files import read_lines
+from plugins.plugin_utils._core.formats.logs.groups import group_lines
 from tests.lab import Spec
 from tests.lab.shell import run_bytes, wait_until
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.plugin_utils._core.versions import Version
+from plugins.plugin_utils._core.common.versions import Version
 from tests.integration import test_go_agreement as go
 from tests.integration.test_config_differential import BASE, Case, compare
 from tests.lab import binaries, machine

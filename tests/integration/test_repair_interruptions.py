@@ -23,16 +23,17 @@ OURS = (ENV, "/etc/ssl/etcd", "/etc/systemd/system")
 NEW = "ETCD_SNAPSHOT_COUNT=4321"
 # One more operation, with remedies of its own.
 MOVE_PEER_PORT = """
-from .. import remedies
-from ..plan import choose, planner, types
-from .types import Operation, Round
+from ..diagnosis import remedies
+from ..plan import planner, types
+from ..plan.requests.repair import setting_requests
+from .engine.types import Operation, Round
 
 
 def _move(situation, _run):
     model = situation.diagnosis.model
     member, url = model.members[1], "https://203.0.113.12:2390"
     requests = [
-        *choose.setting_requests([member], {"listen-peer-urls": url, "initial-advertise-peer-urls": url}),
+        *setting_requests([member], {"listen-peer-urls": url, "initial-advertise-peer-urls": url}),
         types.Request("move", "The port moves.", (remedies.SetPeerUrls(member, (url,)),)),
     ]
     return Round(plan=planner.make_plan(model, requests, situation.options))

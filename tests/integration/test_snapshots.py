@@ -10,11 +10,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils._host import bolt
 from plugins.module_utils._host.apply import journal, snapshot
-from plugins.module_utils._host.apply.outcome import Stop
-from plugins.module_utils._host.maintenance import Maintenance
-from plugins.module_utils._host.rpc import Caller
+from plugins.module_utils._host.etcd import bolt
+from plugins.module_utils._host.etcd.maintenance import Maintenance
+from plugins.module_utils._host.etcd.rpc import Caller
+from plugins.module_utils._host.protocol import StepFailed
 from tests.lab import binaries, machine, new_ca, wait_until
 from tests.lab.shell import run
 
@@ -114,7 +114,9 @@ def etcd(tmp_path, monkeypatch):
 
 
 def take(operation, login=None):
-    context = SimpleNamespace(run="run", login=login, timeout=20, patience=0, keep_snapshots=3, notes=[], outputs={})
+    context = SimpleNamespace(
+        run="run", login=login, timeout=20, restart_timeout=0, keep_snapshots=3, notes=[], outputs={}
+    )
     snapshot.take(context, operation)
     return context.outputs.get("snapshot ab"), context.notes[0]
 
@@ -143,12 +145,14 @@ def test_a_snapshot_takes_the_login_that_etcd_asks_for(etcd):
     cluster.ctl("user", "add", "root:two words")
     cluster.ctl("user", "grant-role", "root", "root")
     cluster.ctl("auth", "enable")
-    with pytest.raises(Stop, match=r"user not found.*set raftmend_etcd_user"):
+    with pytest.raises(StepFailed, match=r"user not found.*set raftmend_etcd_user"):
         take(operation)
-    with pytest.raises(Stop, match="login failed: etcdserver: authentication failed, invalid user ID or password"):
+    with pytest.raises(
+        StepFailed, match="login failed: etcdserver: authentication failed, invalid user ID or password"
+    ):
         take(operation, {**LOGIN, "password": "wrong"})
     (cluster.directory / "other.pem").write_text(new_ca().cert_pem)
-    with pytest.raises(Stop, match=r"login failed.*CERTIFICATE_VERIFY_FAILED"):
+    with pytest.raises(StepFailed, match=r"login failed.*CERTIFICATE_VERIFY_FAILED"):
         take({**operation, "access": {**operation["access"], "ca": str(cluster.directory / "other.pem")}}, LOGIN)
     assert GOOD.encode() in cluster.restores(take(operation, LOGIN)[0])
 
@@ -156,7 +160,7 @@ def test_a_snapshot_takes_the_login_that_etcd_asks_for(etcd):
 def test_only_a_sound_voter_gives_the_snapshot(etcd):
     cluster = etcd(size=3)
     operation = cluster.operation()
-    with pytest.raises(Stop, match="belongs to another cluster"):
+    with pytest.raises(StepFailed, match="belongs to another cluster"):
         take({**operation, "cluster_id": "1"})
 
     assert GOOD in cluster.ctl("get", "key")
@@ -173,13 +177,13 @@ def test_only_a_sound_voter_gives_the_snapshot(etcd):
         "Maintenance/Alarm", {1: 1, 2: int(operation["voters"][0]["id"], 16), 3: 2}
     )
     assert "CORRUPT" in cluster.ctl("alarm", "list")
-    with pytest.raises(Stop, match=r"here holds other data.*m1 carries the CORRUPT alarm"):
+    with pytest.raises(StepFailed, match=r"here holds other data.*m1 carries the CORRUPT alarm"):
         take(operation)
 
     cluster.stop(0, 1)
     survivor = {**operation, "access": {"client_urls": cluster.urls[2:]}, "member_id": None, "voters": []}
     wait_until(lambda: not Maintenance(survivor["access"], None, 20).status().has_leader, "the loss of the quorum")
-    with pytest.raises(Stop, match="has no leader"):
+    with pytest.raises(StepFailed, match="has no leader"):
         take(survivor)
     assert "its hash and its pages" in take({**survivor, "required": False, "may_copy": True})[1]
 

@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
-from plugins.plugin_utils._core import diagnose
-from plugins.plugin_utils._core.kinds import KINDS, Kind
+from plugins.plugin_utils._core.common.finding_kinds import KINDS, Kind
+from plugins.plugin_utils._core.diagnosis import diagnose
 
 from .installing import CHECKOUT
 

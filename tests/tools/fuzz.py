@@ -15,15 +15,15 @@ from pathlib import Path
 
 atheris = importlib.import_module("atheris")
 with atheris.instrument_imports(include=["plugins"]):
-    from plugins.module_utils._host.redact import redact, restore
-    from plugins.plugin_utils._core.config.check import check_config
-    from plugins.plugin_utils._core.errors import RaftmendError
-    from plugins.plugin_utils._core.launch.envfile import DIALECTS, parse_env
-    from plugins.plugin_utils._core.launch.pod import read_pod
-    from plugins.plugin_utils._core.launch.unit import read_unit
-    from plugins.plugin_utils._core.logs.explain import explain, telling_text
-    from plugins.plugin_utils._core.x509.pem import read_chain, read_crl, read_trust
-    from plugins.plugin_utils._core.x509.verify import verify
+    from plugins.module_utils._host.redaction.redact import redact, restore
+    from plugins.plugin_utils._core.common.errors import RaftmendError
+    from plugins.plugin_utils._core.formats.etcd_config.check import check_config
+    from plugins.plugin_utils._core.formats.launch.env_file import DIALECTS, parse_env
+    from plugins.plugin_utils._core.formats.launch.pod import read_pod
+    from plugins.plugin_utils._core.formats.launch.systemd.unit import read_unit
+    from plugins.plugin_utils._core.formats.logs.explain import explain, telling_text
+    from plugins.plugin_utils._core.formats.x509.pem import read_chain, read_crl, read_trust
+    from plugins.plugin_utils._core.formats.x509.verify import verify
 
 samples = importlib.import_module("tests.unit.launch.samples")
 pki = importlib.import_module("tests.unit.pki")

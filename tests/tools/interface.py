@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-from plugins.plugin_utils._core.options import PREFIX, Options
+from plugins.plugin_utils._core.inventory.options import PREFIX, Options
 
 from .findings_page import all_kinds
 from .installing import CHECKOUT

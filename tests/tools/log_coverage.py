@@ -11,7 +11,7 @@ import re
 import subprocess
 import tarfile
 
-from plugins.plugin_utils._core.logs.explain import FATAL, UNKNOWN, explain
+from plugins.plugin_utils._core.formats.logs.explain import FATAL, UNKNOWN, explain
 
 CALL = re.compile(
     r"(?:[lL]g|[lL]og|[lL]ogger|[lL]ogger\(\)|\bl)\.(?:Merge|D)?(Warn|Error|Fatal|Panic)(?:ing)?(?:f|ln)?\("

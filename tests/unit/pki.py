@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from plugins.plugin_utils._core.x509.certificate import parse_certificate
+from plugins.plugin_utils._core.formats.x509.certificate import parse_certificate
 
 NOW = datetime.now(timezone.utc).replace(microsecond=0)
 # A key file as a host reports it.

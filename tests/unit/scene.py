@@ -15,14 +15,14 @@ import re
 from fnmatch import fnmatch
 from types import SimpleNamespace
 
-from plugins.module_utils._host.pki import public_text
-from plugins.module_utils._host.redact import redact
-from plugins.plugin_utils._core.diagnose import diagnose
-from plugins.plugin_utils._core.evidence import new_evidence
-from plugins.plugin_utils._core.kinds import Severity
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair
+from plugins.module_utils._host.redaction.redact import redact
+from plugins.module_utils._host.system.pki import public_text
+from plugins.plugin_utils._core.common.finding_kinds import Severity
+from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
+from plugins.plugin_utils._core.evidence.document import new_evidence
+from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit import pki
 from tests.unit.scene_answers import MISSING, inspect_all
 

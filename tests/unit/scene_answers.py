@@ -2,12 +2,12 @@
 
 from fnmatch import fnmatch
 
+from plugins.plugin_utils._core.discovery.build import build_model
+from plugins.plugin_utils._core.discovery.visits import inspection_request
+from plugins.plugin_utils._core.formats.x509.names import missing_sans
+from plugins.plugin_utils._core.formats.x509.pem import read_chain, read_trust
+from plugins.plugin_utils._core.formats.x509.verify import verify
 from plugins.plugin_utils._core.model.addresses import LISTEN, network_urls, urls_of
-from plugins.plugin_utils._core.model.build import build_model
-from plugins.plugin_utils._core.visits import inspection_request
-from plugins.plugin_utils._core.x509.names import missing_sans
-from plugins.plugin_utils._core.x509.pem import read_chain, read_trust
-from plugins.plugin_utils._core.x509.verify import verify
 from tests.unit import pki
 
 CLUSTER_ID = 0xC1

@@ -6,7 +6,7 @@ from dataclasses import fields
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.options import PREFIX, Options, read_options
+from plugins.plugin_utils._core.inventory.options import PREFIX, Options, read_options
 from tests.tools import findings_page
 from tests.tools.installing import CHECKOUT
 

@@ -9,15 +9,15 @@ import pytest
 
 from plugins.module_utils._host.apply import changes, history, journal, lock
 from plugins.module_utils._host.apply.context import Context
-from plugins.plugin_utils._core.diagnose import diagnose
-from plugins.plugin_utils._core.evidence import read_evidence
-from plugins.plugin_utils._core.operations.rollback import journal_steps, plan_round
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.run import Run
+from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
+from plugins.plugin_utils._core.evidence.document import read_evidence
+from plugins.plugin_utils._core.formats.x509.pem import read_chain
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.run import Run
+from plugins.plugin_utils._core.operations.rollback.rounds import journal_steps, plan_round
+from plugins.plugin_utils._core.operations.rotation.rounds import Progress, next_round
+from plugins.plugin_utils._core.operations.rotation.state import Rotation
 from plugins.plugin_utils._core.reports.files import documents
-from plugins.plugin_utils._core.rotation.rounds import Progress, next_round
-from plugins.plugin_utils._core.rotation.state import Rotation
-from plugins.plugin_utils._core.x509.pem import read_chain
 
 DATA = Path(__file__).parents[1] / "data/17a4790"
 REPAIR, ROTATION = "20261226-195147-3d12", "20261226-195203-0861"

@@ -1,11 +1,11 @@
 """What every host module shares: one JSON request in, one JSON string out."""
 
 import json
-from typing import Any, Callable, Dict
+from typing import Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
-Json = Dict[str, Any]
+from .protocol import Json
 
 
 def serve(handle: Callable[[Json], Json], **action_options: Json) -> None:

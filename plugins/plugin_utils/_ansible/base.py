@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from functools import cached_property
-from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -13,13 +12,13 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.color import stringc
 from ansible.utils.display import Display
 
-from .._core.errors import RaftmendError
-from .._core.options import Options
-from .._core.wording import printable
+from .._core.common.errors import RaftmendError
+from .._core.common.json_type import Json
+from .._core.common.wording import printable
+from .._core.inventory.options import Options
 from .variables import options_from, plain
 from .workspace import Workspace
 
-Json = dict[str, Any]
 _COLOURS = {
     "critical": "red",
     "warning": "yellow",

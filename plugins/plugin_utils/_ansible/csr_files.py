@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._core.errors import RaftmendError
-from .._core.options import Options
-from .._core.renewal.outside import DIRECTORY
+from .._core.common.errors import RaftmendError
+from .._core.inventory.options import Options
+from .._core.operations.renewal.outside import DIRECTORY
 from .output import output_directory
 
 _MOST_BYTES = 1 << 20

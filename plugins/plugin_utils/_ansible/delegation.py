@@ -12,7 +12,8 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import become_loader, connection_loader
 
-from .base import Action, HostError, Json
+from .._core.common.json_type import Json
+from .base import Action, HostError
 
 
 class _Delegate(Action):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from .._core.errors import RaftmendError
-from .._core.options import Options
+from .._core.common.errors import RaftmendError
+from .._core.inventory.options import Options
 
 
 def output_directory(options: Options) -> Path:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._core.errors import RaftmendError
-from .._core.scope import roles_by_host
-from .._core.wording import listed
+from .._core.common.errors import RaftmendError
+from .._core.common.wording import listed
+from .._core.inventory.scope import roles_by_host
 from .base import Action
 from .reporting import begin_run, short_path
 

@@ -6,15 +6,16 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
-from .._core.errors import RaftmendError
-from .._core.evidence import Evidence
-from .._core.findings import Diagnosis
-from .._core.judging.registry import all_checks
-from .._core.options import Options
-from .._core.policy.validate import check_policy
+from .._core.common.errors import RaftmendError
+from .._core.common.json_type import Json
+from .._core.common.wording import printable
+from .._core.diagnosis.findings import Diagnosis
+from .._core.diagnosis.policy.validate import check_policy
+from .._core.diagnosis.registry import all_checks
+from .._core.evidence.document import Evidence
+from .._core.inventory.options import Options
 from .._core.reports.names import EVIDENCE, REPORTS, SECOND_EVIDENCE
-from .._core.wording import printable
-from .base import Action, Json
+from .base import Action
 from .output import is_among, remove_output, write_output
 from .saved import load_baseline
 from .variables import options_from

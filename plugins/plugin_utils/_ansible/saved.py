@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .._core.errors import RaftmendError
-from .._core.evidence import Evidence, read_evidence
-from .._core.wording import printable
-from .base import Action, Json
+from .._core.common.errors import RaftmendError
+from .._core.common.json_type import Json
+from .._core.common.wording import printable
+from .._core.evidence.document import Evidence, read_evidence
+from .base import Action
 
 
 def load_evidence(name: str, *, or_report: bool = False) -> Evidence:

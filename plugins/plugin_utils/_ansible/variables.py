@@ -7,9 +7,9 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from .._core.errors import RaftmendError
-from .._core.options import PREFIX, Options, read_options
-from .._core.scope import INVENTORY_VARIABLES
+from .._core.common.errors import RaftmendError
+from .._core.inventory.options import PREFIX, Options, read_options
+from .._core.inventory.scope import INVENTORY_VARIABLES
 
 
 def plain(value: Any) -> Any:
@@ -38,7 +38,7 @@ def options_from(variables: Mapping[str, Any], templar: Any, suffix: str = "") -
     return read_options(values)
 
 
-def inventory_intent(host_variables: Mapping[str, Any]) -> dict[str, Any]:
+def inventory_variables(host_variables: Mapping[str, Any]) -> dict[str, Any]:
     """kubespray defines some of these from facts that exist only in its own runs; those are left out."""
     intent = {}
     for name in INVENTORY_VARIABLES:

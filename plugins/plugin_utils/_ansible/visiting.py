@@ -6,18 +6,19 @@ import time
 from collections.abc import Sequence
 from datetime import datetime, timezone
 
-from .._core.evidence import Evidence, new_evidence
-from .._core.model.build import build_model
-from .._core.visits import find_request, inspection_request
-from .base import Action, Json
-from .variables import inventory_intent
+from .._core.common.json_type import Json
+from .._core.discovery.build import build_model
+from .._core.discovery.visits import find_request, inspection_request
+from .._core.evidence.document import Evidence, new_evidence
+from .base import Action
+from .variables import inventory_variables
 
 
 class Visitor(Action):
     def new_entry(self, roles: Sequence[str]) -> Json:
         """A host's place in the evidence, before anything is known of it."""
         limited = self.variables.get("ansible_limit") and self.host not in self.variables["ansible_play_hosts_all"]
-        intent = inventory_intent(self.variables["hostvars"][self.host])
+        intent = inventory_variables(self.variables["hostvars"][self.host])
         # Two names with one address and two ports may be two machines.
         if port := self._connection.get_option("port") if self._connection.has_option("port") else None:
             intent["ansible_port"] = str(port)

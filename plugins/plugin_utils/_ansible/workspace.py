@@ -14,7 +14,7 @@ from typing import Any
 
 from ansible import constants
 
-from .._core.evidence import Evidence, new_evidence
+from .._core.evidence.document import Evidence, new_evidence
 
 HOSTS_TO_RELEASE = "hosts to release"
 

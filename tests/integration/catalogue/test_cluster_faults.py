@@ -6,8 +6,8 @@ import shlex
 import subprocess
 from datetime import datetime, timedelta
 
-from plugins.plugin_utils._core.diagnose import diagnose
-from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
+from plugins.plugin_utils._core.inventory.options import Options
 from tests.integration.catalogue.harness import KUBESPRAY, Fault, advised, alarms, catalogue_test, logs, run_faults
 from tests.lab import Spec, binaries, wait_until
 

@@ -8,10 +8,10 @@ import itertools
 import struct
 from types import SimpleNamespace
 
-from plugins.module_utils._host.apply import clients, gates, members, reclaim, service, services
-from plugins.module_utils._host.ask import Asker, Refused
-from plugins.module_utils._host.health import Proof
-from plugins.module_utils._host.rpc import Caller, encode
+from plugins.module_utils._host.apply import clients, gates, launchers, members, reclaim, service
+from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
+from plugins.module_utils._host.etcd.health import Proof
+from plugins.module_utils._host.etcd.rpc import Caller, encode
 
 CLUSTER = "c1"
 URL = "https://192.0.2.1:2379"
@@ -23,7 +23,7 @@ def write_wal(directory, member_id, cluster_id):
     (directory / "0-0.wal").write_bytes(struct.pack("<Q", len(record)) + record)
 
 
-class LocalMember(services.Unit):
+class LocalMember(launchers.Unit):
     def __init__(self, carry_out, etc, monkeypatch):
         super().__init__({"key": "etcd.service"})
         self.carry_out = carry_out
@@ -67,14 +67,16 @@ class LocalMember(services.Unit):
 
     def _stand_in(self, monkeypatch):
         other = SimpleNamespace(key="other.service", process=lambda: [self._other_pid, 0])
-        monkeypatch.setattr(services, "launcher_for", lambda target: self if target["key"] == self.key else other)
-        monkeypatch.setattr(services, "identify", lambda pid: [pid, 0] if pid in (self.pid, self._other_pid) else None)
-        monkeypatch.setattr(services, "last_words", lambda _: "")
+        monkeypatch.setattr(launchers, "launcher_for", lambda target: self if target["key"] == self.key else other)
+        monkeypatch.setattr(launchers, "identify", lambda pid: [pid, 0] if pid in (self.pid, self._other_pid) else None)
+        monkeypatch.setattr(launchers, "fatal_line", lambda _: "")
         monkeypatch.setattr(service.time, "sleep", lambda _: None)
         monkeypatch.setattr(gates, "_SETTLING_SECONDS", 0)
-        monkeypatch.setattr(members.Cluster, "own", lambda _: self._status())
-        monkeypatch.setattr(members.Cluster, "health_of", lambda *_: self._health())
-        monkeypatch.setattr(Asker, "state", lambda asker, **_: self._neighbour(asker.access["client_urls"][0]))
+        monkeypatch.setattr(members.ClusterClient, "own", lambda _: self._status())
+        monkeypatch.setattr(members.ClusterClient, "health_of", lambda *_: self._health())
+        monkeypatch.setattr(
+            EtcdClient, "state", lambda etcd_client, **_: self._neighbour(etcd_client.access["client_urls"][0])
+        )
         monkeypatch.setattr(Caller, "call", lambda _, method, _request: self._answer(method))
         monkeypatch.setattr(clients, "dialled_from_elsewhere", lambda _: self.connected)
         monkeypatch.setattr(clients, "probe", lambda *_: self._peer_port())
@@ -146,5 +148,5 @@ class LocalMember(services.Unit):
 
     def _answer(self, method):
         if self.running_on == {"KV/Range": "refuses reads", "KV/Txn": "refuses writes"}[method]:
-            raise Refused("no")
+            raise RequestFailed("no")
         return encode({1: encode({1: int(CLUSTER, 16), 2: 0xA, 3: 50})})

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from plugins.module_utils._host.apply import atomic, changes, history, journal
-from plugins.module_utils._host.redact import redact
+from plugins.module_utils._host.redaction.redact import redact
 from tests.unit import pki
 
 RUN = "20260101-000000-0000"

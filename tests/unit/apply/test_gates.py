@@ -5,11 +5,11 @@ import pytest
 from plugins.module_utils._host.apply import gates, members
 from plugins.module_utils._host.apply.gates import check_quorum
 from plugins.module_utils._host.apply.members import MemberStatus, PeerHealth
-from plugins.module_utils._host.apply.outcome import Stop
-from plugins.module_utils._host.ask import Asker, Refused
-from plugins.module_utils._host.connection import Reply
-from plugins.module_utils._host.health import Proof
-from plugins.module_utils._host.rpc import Caller, encode
+from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
+from plugins.module_utils._host.etcd.connection import Reply
+from plugins.module_utils._host.etcd.health import Proof
+from plugins.module_utils._host.etcd.rpc import Caller, encode
+from plugins.module_utils._host.protocol import StepFailed
 
 UP, DOWN = PeerHealth(None), PeerHealth("is down")
 LED = {"status": {"leader": "1"}, "errors": {}}
@@ -24,21 +24,21 @@ def gate(health, learners="", own="a", downtime=False):
 
 def test_the_gate_opens_only_on_a_quorum_of_other_voters():
     assert gate({"b": UP, "c": UP, "d": UP, "e": DOWN}) == ["b", "c", "d"]
-    with pytest.raises(Stop, match=r"1 of 3 members would be up, and a quorum needs 2\. c is down"):
+    with pytest.raises(StepFailed, match=r"1 of 3 members would be up, and a quorum needs 2\. c is down"):
         gate({"b": UP, "c": DOWN, "d": UP}, learners="d", downtime=True)
 
 
 def test_members_that_meet_only_through_this_one_are_no_quorum():
     assert gate({"b": PeerHealth(None, {"a", "c"}), "c": PeerHealth(None, {"a", "b"})}) == ["b", "c"]
-    with pytest.raises(Stop, match="too few of them reach each other"):
+    with pytest.raises(StepFailed, match="too few of them reach each other"):
         gate({"b": PeerHealth(None, {"a"}), "c": PeerHealth(None, {"a"})})
 
 
 def test_the_only_member_needs_consent_and_a_stranger_never_restarts():
     assert gate({}, downtime=True) == []
-    with pytest.raises(Stop, match="raftmend_allow_downtime"):
+    with pytest.raises(StepFailed, match="raftmend_allow_downtime"):
         gate({})
-    with pytest.raises(Stop, match="member list"):
+    with pytest.raises(StepFailed, match="member list"):
         gate({"b": UP, "c": UP}, own="x")
 
 
@@ -77,15 +77,15 @@ def fault_of_b(monkeypatch):
         def call(_caller, method, *_):
             answer = answers[method] if isinstance(answers, dict) else answers
             if isinstance(answer, str):
-                raise Refused(answer)
+                raise RequestFailed(answer)
             return answer
 
         monkeypatch.setattr(Caller, "call", call)
-        monkeypatch.setattr(Asker, "state", lambda *_, **__: LED)
+        monkeypatch.setattr(EtcdClient, "state", lambda *_, **__: LED)
         monkeypatch.setattr(members, "probe", lambda *_: {"cluster_id": "c1"})
         monkeypatch.setattr(members, "prove_on_peer_port", lambda *_: Proof("c1"))
         other = {"id": "b", "client_urls": [client_url], "peer_urls": ["https://192.0.2.2:2380"]}
-        cluster = members.Cluster(SimpleNamespace(login=None, timeout=1), {})
+        cluster = members.ClusterClient(SimpleNamespace(login=None, timeout=1), {})
         return cluster.health_of([other], {"cluster_id": "c1", "without_client_port": without_client_port})["b"].fault
 
     return ask

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from plugins.module_utils._host.apply import atomic, history, journal, kubeadm
-from plugins.module_utils._host.commands import Result
+from plugins.module_utils._host.system.commands import Result
 
 RUNS = [f"2026010{day}-000000-0000" for day in range(1, 10)]
 NOTHING = {"do": "write", "changes": []}

@@ -2,20 +2,20 @@ import json
 
 import pytest
 
-from plugins.module_utils._host.redact import redact
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.plan.signing import Materials, Order, private_key_id, resolve
-from plugins.plugin_utils._core.x509.certificate import key_id
-from plugins.plugin_utils._core.x509.issue import Template
+from plugins.module_utils._host.redaction.redact import redact
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.x509.certificate import key_id
+from plugins.plugin_utils._core.formats.x509.issue import Template
+from plugins.plugin_utils._core.plan.certificates.signing import SigningRequest, StepOutputs, private_key_id, resolve
 from tests.unit import pki
 
 
 def signed(carry_out, path, ca):
-    leaf, materials = ca.issue(), Materials()
-    order = Order("it", Template.like(leaf.certificate), leaf.public_key_pem, ca.certificate, pki.NOW)
+    leaf, step_outputs = ca.issue(), StepOutputs()
+    order = SigningRequest("it", Template.like(leaf.certificate), leaf.public_key_pem, ca.certificate, pki.NOW)
     operation = {"do": "sign", "output": "it", "key": {"path": str(path)}, "message": order}
-    materials.outputs = carry_out(resolve(operation, materials, None))["outputs"]
-    return order.certificate(materials, None)
+    step_outputs.outputs = carry_out(resolve(operation, step_outputs, None))["outputs"]
+    return order.certificate(step_outputs, None)
 
 
 @pytest.mark.parametrize("kind", ["rsa", "ec", "ed25519"])

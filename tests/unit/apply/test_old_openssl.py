@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from plugins.module_utils._host.apply import keys
-from plugins.module_utils._host.commands import Result
+from plugins.module_utils._host.system.commands import Result
 
 MESSAGE = base64.b64encode(b"tbs").decode()
 

@@ -3,8 +3,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from plugins.module_utils._host.apply import service, services
-from plugins.module_utils._host.commands import Result
+from plugins.module_utils._host.apply import launchers, service
+from plugins.module_utils._host.system.commands import Result
 from tests.unit.apply.member import CLUSTER, LocalMember, write_wal
 
 
@@ -18,9 +18,9 @@ def member(carry_out, etc, monkeypatch):
     [("failed", "7", False), ("dead", "7", False), ("failed", "", True), ("dead", "", True), ("start", "7", False)],
 )
 def test_the_end_of_the_old_process_is_no_crash_of_the_new(monkeypatch, state, job, crashed):
-    monkeypatch.setattr(services, "show", lambda _: [{"SubState": state, "NRestarts": "0"}])
-    monkeypatch.setattr(services, "run", lambda *_, **__: Result(0, f"SubState={state}\nJob={job}\n".encode(), ""))
-    unit = services.Unit({"key": "etcd.service"})
+    monkeypatch.setattr(launchers, "show", lambda _: [{"SubState": state, "NRestarts": "0"}])
+    monkeypatch.setattr(launchers, "run", lambda *_, **__: Result(0, f"SubState={state}\nJob={job}\n".encode(), ""))
+    unit = launchers.Unit({"key": "etcd.service"})
     unit._began -= 90
     assert unit.has_crashed() is crashed
 
@@ -156,7 +156,7 @@ def test_a_pod_is_kept_stopped_by_moving_its_manifest_out_of_kubelets_directory(
     manifest.parent.mkdir()
     manifest.write_text("pod")
     monkeypatch.setattr(service.Service, "await_new", Mock(side_effect=service.NotIntact("It is in another cluster.")))
-    monkeypatch.setattr(services.StaticPod, "process", lambda *_: manifest.exists())
+    monkeypatch.setattr(launchers.StaticPod, "process", lambda *_: manifest.exists())
     answer = carry_out({"do": "judge", "service": {"program": "etcd", "key": str(manifest), "logs": f"{etc}/*.log"}})
     (parked,) = etc.glob("etcd.yaml*")
     assert (parked.read_text(), list(manifest.parent.iterdir())) == ("pod", [])

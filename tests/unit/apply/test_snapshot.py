@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils._host import bolt
 from plugins.module_utils._host.apply import snapshot, snapshot_sources
-from plugins.module_utils._host.ask import Refused
-from plugins.module_utils._host.maintenance import Hash, Status
+from plugins.module_utils._host.etcd import bolt
+from plugins.module_utils._host.etcd.client import RequestFailed
+from plugins.module_utils._host.etcd.maintenance import Hash, Status
 from tests.unit.host.database import DATABASE, PAGE, SNAPSHOT, overwritten, with_hash
 
 RUBBLE = overwritten(2 * PAGE, random.Random(1).randbytes(len(DATABASE) - 2 * PAGE))
@@ -32,7 +32,7 @@ class Member:
 
 def given(answer):
     if answer is None:
-        raise Refused("no")
+        raise RequestFailed("no")
     return answer
 
 

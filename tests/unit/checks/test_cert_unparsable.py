@@ -8,8 +8,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.x509.oid import AuthorityInformationAccessOID
 
-from plugins.plugin_utils._core.x509.issue import Template, fits, sign_with, to_be_signed
-from plugins.plugin_utils._core.x509.pem import read_chain
+from plugins.plugin_utils._core.formats.x509.issue import Template, fits, sign_with, to_be_signed
+from plugins.plugin_utils._core.formats.x509.pem import read_chain
 from tests.unit import pki
 from tests.unit.scene import ENV, Scene, outline
 

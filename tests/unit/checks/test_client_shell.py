@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils._host.login_shell import describe_login
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.plan.login_shell import shell_change
-from plugins.plugin_utils._core.shell.profile import PROFILE
+from plugins.module_utils._host.collect.login_shell import describe_login
+from plugins.module_utils._host.redaction.profile_text import PROFILE
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.plan.requests.etcdctl_shell import shell_change
 from tests.unit.scene import Scene, outline
 
 EXPORTS = "export ETCDCTL_CACERT=ca ETCDCTL_CERT=cert\nETCDCTL_KEY=key; export ETCDCTL_KEY\n"

@@ -4,9 +4,9 @@ import base64
 
 import pytest
 
-from plugins.plugin_utils._core.plan.leaves import why_key_must_go
-from plugins.plugin_utils._core.x509 import der
-from plugins.plugin_utils._core.x509.certificate import armor
+from plugins.plugin_utils._core.formats.x509 import der
+from plugins.plugin_utils._core.formats.x509.certificate import armor
+from plugins.plugin_utils._core.plan.certificates.leaves import why_key_must_go
 from tests.unit.scene import Scene, outline
 
 CRL = "/etc/kubernetes/pki/etcd/list.crl"

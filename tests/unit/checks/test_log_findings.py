@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils._core.judging.last_words import last_words
-from plugins.plugin_utils._core.judging.log_symptoms import FINDINGS_BY_CAUSE
-from plugins.plugin_utils._core.logs.patterns import cause_descriptions
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair
+from plugins.plugin_utils._core.diagnosis.checks.log.symptoms import FINDINGS_BY_CAUSE
+from plugins.plugin_utils._core.diagnosis.checks.member.fatal_lines import last_words
+from plugins.plugin_utils._core.formats.logs.patterns import cause_descriptions
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.run import Run
 from plugins.plugin_utils._core.plan.planner import make_plan
-from plugins.plugin_utils._core.plan.run import Run
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from plugins.plugin_utils._core.reports.plan import closing
 from tests.unit import pki
 from tests.unit.scene import Scene, outline

@@ -1,8 +1,8 @@
 import pytest
 
-from plugins.plugin_utils._core.config.urls import parse_url
+from plugins.plugin_utils._core.diagnosis.remedies import Restart
+from plugins.plugin_utils._core.formats.etcd_config.urls import parse_url
 from plugins.plugin_utils._core.model.proxies import capturing_variable
-from plugins.plugin_utils._core.remedies import Restart
 from tests.unit import pki
 from tests.unit.scene import ENV, Scene, outline
 

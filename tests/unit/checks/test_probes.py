@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.versions import find_version
+from plugins.plugin_utils._core.common.versions import find_version
 from tests.unit.scene import MANIFESTS, Scene, outline, planned
 
 MANIFEST = f"{MANIFESTS}/etcd.yaml"

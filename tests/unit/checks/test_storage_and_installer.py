@@ -1,8 +1,8 @@
 import pytest
 
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair
+from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit.scene import Scene, outline
 
 ALLOWED = Options(allow=("storage.nospace",))

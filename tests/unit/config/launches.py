@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from plugins.plugin_utils._core.config.check import release_named
-from plugins.plugin_utils._core.config.etcd import judge
-from plugins.plugin_utils._core.launch.envfile import parse_env
-from plugins.plugin_utils._core.launch.types import Launch, Place, Word
-from plugins.plugin_utils._core.launch.unit import read_unit
+from plugins.plugin_utils._core.formats.etcd_config.check import release_named
+from plugins.plugin_utils._core.formats.etcd_config.etcd import judge
+from plugins.plugin_utils._core.formats.launch.env_file import parse_env
+from plugins.plugin_utils._core.formats.launch.systemd.unit import read_unit
+from plugins.plugin_utils._core.formats.launch.types import Launch, Place, Word
 
 ENV, UNIT, YAML = "/etc/etcd.env", "/etc/systemd/system/etcd.service", "/etc/etcd.yml"
 

@@ -1,11 +1,11 @@
 import pytest
 
-from plugins.plugin_utils._core.config import apiserver
-from plugins.plugin_utils._core.config.edits import setting_edits
-from plugins.plugin_utils._core.config.etcd import config_file, judge
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch.types import Edit
-from plugins.plugin_utils._core.versions import Version
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.common.versions import Version
+from plugins.plugin_utils._core.formats.etcd_config import apiserver
+from plugins.plugin_utils._core.formats.etcd_config.edits import setting_edits
+from plugins.plugin_utils._core.formats.etcd_config.etcd import config_file, judge
+from plugins.plugin_utils._core.formats.launch.types import Edit
 from tests.unit.config.launches import ENV, UNIT, YAML, launch_of
 
 VERSION = Version(3, 5, 16)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils._core.config.check import check_config
+from plugins.plugin_utils._core.formats.etcd_config.check import check_config
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("config-cases.jsonl").read_text().splitlines()]
 VERSIONS = ("3.3.11", "3.4.23", "3.5.30", "3.6.6")

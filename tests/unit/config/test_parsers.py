@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._core import go
-from plugins.plugin_utils._core.config.check import check_config
-from plugins.plugin_utils._core.config.table import env_name, known_releases, table_for
-from plugins.plugin_utils._core.config.urls import Url, parse_initial_cluster, parse_url
-from plugins.plugin_utils._core.errors import RaftmendError
+from plugins.plugin_utils._core.common import go
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.etcd_config.check import check_config
+from plugins.plugin_utils._core.formats.etcd_config.table import env_name, known_releases, table_for
+from plugins.plugin_utils._core.formats.etcd_config.urls import Url, parse_initial_cluster, parse_url
 from tests.unit.config.launches import judged, only
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None, database=None)

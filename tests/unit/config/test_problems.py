@@ -2,10 +2,10 @@
 
 import pytest
 
-from plugins.plugin_utils._core.config.etcd import judge
-from plugins.plugin_utils._core.launch.editing import apply_edits
-from plugins.plugin_utils._core.launch.types import Mangled, Mount, Place
-from plugins.plugin_utils._core.versions import Version
+from plugins.plugin_utils._core.common.versions import Version
+from plugins.plugin_utils._core.formats.etcd_config.etcd import judge
+from plugins.plugin_utils._core.formats.launch.editing.apply import apply_edits
+from plugins.plugin_utils._core.formats.launch.types import Mangled, Mount, Place
 from tests.unit.config.launches import ENV, UNIT, YAML, files_of, judged, judged_files, launch_of, only
 
 URL, TLS_URL = "http://192.0.2.1:2379", "https://192.0.2.1:2379"

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from plugins.plugin_utils._core import diagnose as pipeline
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.evidence import read_evidence
-from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.diagnosis import diagnose as pipeline
+from plugins.plugin_utils._core.evidence.document import read_evidence
+from plugins.plugin_utils._core.inventory.options import Options
 from tests.unit.scene import ENV, MANIFESTS, Scene
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

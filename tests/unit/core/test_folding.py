@@ -1,7 +1,7 @@
-from plugins.plugin_utils._core.findings import Finding, advice, automatic, on_request
-from plugins.plugin_utils._core.judging.folding import fold
-from plugins.plugin_utils._core.judging.registry import all_checks
-from plugins.plugin_utils._core.kinds import KINDS, Severity
+from plugins.plugin_utils._core.common.finding_kinds import KINDS, Severity
+from plugins.plugin_utils._core.diagnosis.findings import Finding, advice, automatic, on_request
+from plugins.plugin_utils._core.diagnosis.folding import fold
+from plugins.plugin_utils._core.diagnosis.registry import all_checks
 
 all_checks()
 

@@ -7,10 +7,10 @@ import shlex
 import pytest
 from cryptography import x509
 
-from plugins.plugin_utils._core.judging.members import rejoining
-from plugins.plugin_utils._core.launch.editing import apply_edits, read_again
-from plugins.plugin_utils._core.launch.flags import flags_of
-from plugins.plugin_utils._core.launch.types import Edit
+from plugins.plugin_utils._core.diagnosis.checks.member.members import rejoining
+from plugins.plugin_utils._core.formats.launch.editing.apply import apply_edits, read_again
+from plugins.plugin_utils._core.formats.launch.flags import flags_of
+from plugins.plugin_utils._core.formats.launch.types import Edit
 from tests.unit.launch import samples
 from tests.unit.reports.samples import outputs
 from tests.unit.scene import Scene

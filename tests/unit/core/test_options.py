@@ -1,7 +1,7 @@
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.options import read_options
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.inventory.options import read_options
 
 
 @pytest.mark.parametrize(("given", "meant"), [("false", False), ("no", False), (False, False), ("True", True)])

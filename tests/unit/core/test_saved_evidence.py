@@ -1,8 +1,8 @@
 import json
 
 from plugins.plugin_utils._ansible.saved import load_evidence
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.verdict import verdict_of
+from plugins.plugin_utils._core.diagnosis.verdict import verdict_of
+from plugins.plugin_utils._core.inventory.options import Options
 from tests.unit.scene import Scene
 
 

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from plugins.module_utils._host import bolt
+from plugins.module_utils._host.etcd import bolt
 from tests.unit.host.database import DATABASE, PAGE, REVISION, SNAPSHOT, overwritten
 
 HEADERS = {number: struct.unpack_from("=QHHI", DATABASE, number * PAGE) for number in range(len(DATABASE) // PAGE)}

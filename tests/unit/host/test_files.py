@@ -4,10 +4,10 @@ import os
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from plugins.module_utils._host.files import MAX_FILE_BYTES, read_text_file
-from plugins.module_utils._host.logs import MAX_LINE_LENGTH, MAX_LINES, read_log
-from plugins.module_utils._host.pki import read_pki_file
-from plugins.plugin_utils._core.x509.certificate import key_id
+from plugins.module_utils._host.system.files import MAX_FILE_BYTES, read_text_file
+from plugins.module_utils._host.system.logs import MAX_LINE_LENGTH, MAX_LINES, read_log
+from plugins.module_utils._host.system.pki import read_pki_file
+from plugins.plugin_utils._core.formats.x509.certificate import key_id
 from tests.unit import pki
 
 

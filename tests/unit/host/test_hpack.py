@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from plugins.module_utils._host import hpack
-from plugins.module_utils._host.ask import Refused
-from plugins.module_utils._host.rpc import Caller
+from plugins.module_utils._host.etcd import hpack
+from plugins.module_utils._host.etcd.client import RequestFailed
+from plugins.module_utils._host.etcd.rpc import Caller
 
 
 def test_the_example_of_the_standard_is_read():
@@ -28,5 +28,5 @@ def test_any_bytes_are_read_or_refused():
 
 def test_a_password_goes_to_no_server_that_cannot_be_verified():
     caller = Caller({"client_urls": ["https://127.0.0.1:9"]}, None, 1)
-    with pytest.raises(Refused, match="login was not sent"):
+    with pytest.raises(RequestFailed, match="login was not sent"):
         caller._only_answer("Auth/Authenticate", {}, 1, secret=True)

@@ -7,11 +7,11 @@ import string
 
 import pytest
 
-from plugins.module_utils._host import logs, sources, units
-from plugins.module_utils._host.files import read_text_file
-from plugins.module_utils._host.profile_text import HEADER
-from plugins.module_utils._host.redact import redact, redact_variable, redact_words, restore
 from plugins.module_utils._host.redaction.log_lines import redact_lines
+from plugins.module_utils._host.redaction.profile_text import HEADER
+from plugins.module_utils._host.redaction.redact import redact, redact_variable, redact_words, restore
+from plugins.module_utils._host.system import logs, sources, units
+from plugins.module_utils._host.system.files import read_text_file
 from tests.unit import pki
 
 # Each shape has {name} and {flag}, and the secret as {bare}, as {quoted} for a shell, as {json}, or as {one} and {two}.

@@ -7,9 +7,9 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from plugins.module_utils._host.fsyncs import watch_fsyncs
-from plugins.module_utils._host.grpc import try_grpc
-from plugins.module_utils._host.probe import probe
+from plugins.module_utils._host.collect.fsyncs import watch_fsyncs
+from plugins.module_utils._host.etcd.grpc import try_grpc
+from plugins.module_utils._host.etcd.probe import probe
 
 TIMEOUT = 0.3
 VERSION = {"etcdserver": "3.5.16", "etcdcluster": "3.5.0"}

@@ -6,10 +6,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._host.apply.outcome import Stop
-from plugins.module_utils._host.redact import redact, redact_words, restore
+from plugins.module_utils._host.protocol import StepFailed
 from plugins.module_utils._host.redaction.names import ETCD_SETTINGS
-from plugins.plugin_utils._core.config import table as table_module
+from plugins.module_utils._host.redaction.redact import redact, redact_words, restore
+from plugins.plugin_utils._core.formats.etcd_config import table as table_module
 from tests.unit import pki
 
 SECRET = "s3cr3t"
@@ -97,7 +97,7 @@ def test_the_host_knows_every_setting_of_the_controllers_table():
 
 
 def test_a_token_of_another_file_is_never_written():
-    with pytest.raises(Stop, match="hidden in another file"):
+    with pytest.raises(StepFailed, match="hidden in another file"):
         restore(redact("FOO=a\n")[0], redact("BAR=b\n")[1])
 
 

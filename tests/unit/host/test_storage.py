@@ -3,8 +3,8 @@ import os
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._host.protobuf import fields_of
-from plugins.module_utils._host.storage import describe_storage
+from plugins.module_utils._host.etcd.protobuf import fields_of
+from plugins.module_utils._host.etcd.storage import describe_storage
 
 # The first bytes of a WAL, as etcd with its default settings wrote them.
 HEADER = bytes.fromhex(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.plugin_utils._core.diagnose import judge_model
-from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.diagnosis.diagnose import judge_model
+from plugins.plugin_utils._core.inventory.options import Options
 from tests.unit.scene import MANIFESTS, Scene
 
 PROBE = "    livenessProbe:\n      httpGet: {{host: 127.0.0.1, path: '/health?serializable=true', port: {}}}\n"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from plugins.module_utils._host import products
-from plugins.plugin_utils._core.installers.known import INSTALLERS
+from plugins.module_utils._host.system import products
+from plugins.plugin_utils._core.discovery.installers.known import INSTALLERS
 from plugins.plugin_utils._core.model.services import State
 from tests.unit import pki
 from tests.unit.model.hosts import FAILED, RUNNING, STOPPED, model_of, process

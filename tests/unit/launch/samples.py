@@ -1,7 +1,7 @@
 """Files as the installers write them."""
 
-from plugins.plugin_utils._core.launch.pod import read_pod
-from plugins.plugin_utils._core.launch.unit import read_unit
+from plugins.plugin_utils._core.formats.launch.pod import read_pod
+from plugins.plugin_utils._core.formats.launch.systemd.unit import read_unit
 
 UNIT = "/etc/systemd/system/etcd.service"
 VENDOR = "/usr/lib/systemd/system/etcd.service"

@@ -4,12 +4,12 @@ import json
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch.editing import add_mount, apply_edits, read_again, set_probe
-from plugins.plugin_utils._core.launch.paths import host_path
-from plugins.plugin_utils._core.launch.pod import read_pod
-from plugins.plugin_utils._core.launch.process import from_process
-from plugins.plugin_utils._core.launch.types import Edit, Launch
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.launch.editing.apply import add_mount, apply_edits, read_again, set_probe
+from plugins.plugin_utils._core.formats.launch.paths import host_path
+from plugins.plugin_utils._core.formats.launch.pod import read_pod
+from plugins.plugin_utils._core.formats.launch.process import from_process
+from plugins.plugin_utils._core.formats.launch.types import Edit, Launch
 from tests.unit.launch.samples import (
     BY_HAND,
     DEBIAN,

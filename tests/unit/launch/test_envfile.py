@@ -2,8 +2,8 @@ import pytest
 from ansible.errors import AnsibleFilterError
 
 from plugins.filter.parse_env import FilterModule
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch.envfile import DIALECTS, parse_env, variables_seen
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.launch.env_file import DIALECTS, parse_env, variables_seen
 
 REFUSED = object()
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch import words
-from plugins.plugin_utils._core.launch.envfile import parse_env
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.launch import words
+from plugins.plugin_utils._core.formats.launch.env_file import parse_env
 from tests.unit.launch.samples import KUBEADM, MANIFEST, SCRIPT, UNIT, args, read
 
 LONG = "x" * 100

@@ -3,9 +3,9 @@ import json
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch.pod import read_pod
-from plugins.plugin_utils._core.launch.types import Mount
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.launch.pod import read_pod
+from plugins.plugin_utils._core.formats.launch.types import Mount
 from tests.unit.launch.samples import KUBEADM, MANIFEST, SHELL_POD, args
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

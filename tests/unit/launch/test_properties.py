@@ -6,11 +6,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch.editing import apply_edits, read_again
-from plugins.plugin_utils._core.launch.envfile import DIALECTS
-from plugins.plugin_utils._core.launch.flags import flags_of
-from plugins.plugin_utils._core.launch.types import Edit, Launch
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.launch.editing.apply import apply_edits, read_again
+from plugins.plugin_utils._core.formats.launch.env_file import DIALECTS
+from plugins.plugin_utils._core.formats.launch.flags import flags_of
+from plugins.plugin_utils._core.formats.launch.types import Edit, Launch
 from tests.unit.launch import samples
 from tests.unit.launch.samples import MANIFEST, env, read, with_env_file
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._host.redact import find_cuts, redact, redact_variable, redact_words, restore, show
 from plugins.module_utils._host.redaction.cuts import expanded_in
 from plugins.module_utils._host.redaction.log_lines import redact_lines
-from plugins.plugin_utils._core.config.check import check_config
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch.editing import apply_edits
-from plugins.plugin_utils._core.launch.pod import read_pod
-from plugins.plugin_utils._core.launch.types import Edit
-from plugins.plugin_utils._core.logs.explain import explain
+from plugins.module_utils._host.redaction.redact import find_cuts, redact, redact_variable, redact_words, restore, show
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.etcd_config.check import check_config
+from plugins.plugin_utils._core.formats.launch.editing.apply import apply_edits
+from plugins.plugin_utils._core.formats.launch.pod import read_pod
+from plugins.plugin_utils._core.formats.launch.types import Edit
+from plugins.plugin_utils._core.formats.logs.explain import explain
 from tests.lab.layouts import docker, redhat
 from tests.unit.config.test_measured_cases import CASES
 from tests.unit.launch import samples

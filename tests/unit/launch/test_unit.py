@@ -1,9 +1,9 @@
 import pytest
 
-from plugins.plugin_utils._core.launch.paths import container_path, host_path
-from plugins.plugin_utils._core.launch.process import from_process
-from plugins.plugin_utils._core.launch.types import Launch, Mount
-from plugins.plugin_utils._core.launch.unit import read_unit
+from plugins.plugin_utils._core.formats.launch.paths import container_path, host_path
+from plugins.plugin_utils._core.formats.launch.process import from_process
+from plugins.plugin_utils._core.formats.launch.systemd.unit import read_unit
+from plugins.plugin_utils._core.formats.launch.types import Launch, Mount
 from tests.unit.launch.samples import BY_HAND, DEBIAN, DOCKER, RED_HAT, SCRIPT, UNIT, args, env, service, unit
 
 ETCD = "ExecStart=/usr/bin/etcd"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils._core.logs.explain import explain
+from plugins.plugin_utils._core.formats.logs.explain import explain
 from tests.unit.logs.injected import causes_of
 
 ROWS = [json.loads(row) for row in Path(__file__).with_name("log-lines.jsonl").read_text().splitlines()]

@@ -4,9 +4,9 @@ import pytest
 from ansible.errors import AnsibleFilterError
 
 from plugins.filter.explain_log import explain_log
-from plugins.plugin_utils._core.logs.explain import explain
-from plugins.plugin_utils._core.logs.patterns import cause_descriptions, find_pattern, patterns
-from plugins.plugin_utils._core.logs.whole import MANY_RESTARTS
+from plugins.plugin_utils._core.formats.logs.explain import explain
+from plugins.plugin_utils._core.formats.logs.patterns import cause_descriptions, find_pattern, patterns
+from plugins.plugin_utils._core.formats.logs.whole import MANY_RESTARTS
 
 KLOG = "I0301 07:00:02.000000 1 prober.go:107] "
 REJECTED = "2026-03-01 07:00:02.000000 I | embed: rejected connection from "

@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.logs.files import LONGEST_RAW_LINE, raw_lines, read_lines
-from plugins.plugin_utils._core.logs.groups import MOST_GROUPS, group_lines
-from plugins.plugin_utils._core.logs.patterns import patterns
-from plugins.plugin_utils._core.logs.render import render, to_json
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.logs.files import LONGEST_RAW_LINE, raw_lines, read_lines
+from plugins.plugin_utils._core.formats.logs.groups import MOST_GROUPS, group_lines
+from plugins.plugin_utils._core.formats.logs.patterns import patterns
+from plugins.plugin_utils._core.formats.logs.render import render, to_json
 
 
 def rejected(second, host, error="EOF"):

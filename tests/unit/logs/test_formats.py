@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.filter.explain_log import explain_log
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.logs.entries import entries
-from plugins.plugin_utils._core.logs.files import read_lines
-from plugins.plugin_utils._core.logs.groups import group_lines
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.logs.entries import entries
+from plugins.plugin_utils._core.formats.logs.files import read_lines
+from plugins.plugin_utils._core.formats.logs.groups import group_lines
 
 START = datetime(2026, 3, 1, 7, tzinfo=timezone.utc)
 MESSAGES = {

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._core.logs.groups import group_lines
-from plugins.plugin_utils._core.logs.lines import parse_line
-from plugins.plugin_utils._core.logs.render import render
+from plugins.plugin_utils._core.formats.logs.groups import group_lines
+from plugins.plugin_utils._core.formats.logs.lines import parse_line
+from plugins.plugin_utils._core.formats.logs.render import render
 
 NOW = datetime(2026, 3, 2, tzinfo=timezone.utc)
 KLOG = "W0301 08:00:02.000000    1374 clientconn.go:1251] hello"

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils._core.logs.explain import explain
-from plugins.plugin_utils._core.logs.patterns import patterns
+from plugins.plugin_utils._core.formats.logs.explain import explain
+from plugins.plugin_utils._core.formats.logs.patterns import patterns
 
 
 def warn(message):

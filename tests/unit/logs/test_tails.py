@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from plugins.module_utils._host.logs import MAX_LINES, read_kubelet_log, read_log
+from plugins.module_utils._host.system.logs import MAX_LINES, read_kubelet_log, read_log
 
 NOISE = 'rejected connection from "192.0.2.7:4000" (error "EOF", ServerName "")'
 FAULT = 'rejected connection from "192.0.2.8:4000" (error "tls: bad certificate", ServerName "")'

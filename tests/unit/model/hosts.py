@@ -1,7 +1,7 @@
 """One host's evidence, from its files and processes."""
 
-from plugins.plugin_utils._core.evidence import new_evidence
-from plugins.plugin_utils._core.model.build import build_model
+from plugins.plugin_utils._core.discovery.build import build_model
+from plugins.plugin_utils._core.evidence.document import new_evidence
 from tests.unit import pki
 
 UNITS = "/etc/systemd/system"

@@ -1,9 +1,9 @@
 import pytest
 
-from plugins.module_utils._host import files, units
-from plugins.plugin_utils._core.launch.paths import mount_root
-from plugins.plugin_utils._core.launch.types import Launch, Mount
-from plugins.plugin_utils._core.model.read_status import read_status
+from plugins.module_utils._host.system import files, units
+from plugins.plugin_utils._core.discovery.read_status import read_status
+from plugins.plugin_utils._core.formats.launch.paths import mount_root
+from plugins.plugin_utils._core.formats.launch.types import Launch, Mount
 from plugins.plugin_utils._core.model.services import State
 from tests.unit.model.hosts import DISABLED, FAILED, RUNNING, STOPPED, UNITS, model_of, process, unit
 

@@ -2,12 +2,12 @@ import copy
 
 import pytest
 
-from plugins.plugin_utils._core.model.build import build_model
-from plugins.plugin_utils._core.model.machines import one_entry_per_machine
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import setting_requests
+from plugins.plugin_utils._core.discovery.build import build_model
+from plugins.plugin_utils._core.evidence.machines import one_entry_per_machine
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.renewal.due import unread_hosts
 from plugins.plugin_utils._core.plan.planner import make_plan
-from plugins.plugin_utils._core.renewal.due import unread_hosts
+from plugins.plugin_utils._core.plan.requests.repair import setting_requests
 from tests.unit.renewal.paper import Paper
 from tests.unit.rotation.test_rotation import assert_rotated, rotate
 from tests.unit.scene import Scene

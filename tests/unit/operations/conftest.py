@@ -1,9 +1,9 @@
 import pytest
 
 from plugins.module_utils._host.apply import journal, lock, step
-from plugins.plugin_utils._core.operations.stepper import Stepper
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.run import Run
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.run import Run
+from plugins.plugin_utils._core.operations.engine.stepper import Stepper
 
 NAMES = ("node1", "node2", "node3")
 
@@ -70,7 +70,7 @@ class Hosts:
         found = []
         for host in NAMES:
             self.enter(host)
-            found.append((lock.in_the_way({"token": ""}) or {}).get("token"))
+            found.append((lock.other_lease({"token": ""}) or {}).get("token"))
         return found
 
 

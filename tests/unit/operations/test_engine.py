@@ -3,13 +3,13 @@ import re
 
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.findings import Diagnosis
-from plugins.plugin_utils._core.operations.engine import advance
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.diagnosis.findings import Diagnosis
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.advance import advance
+from plugins.plugin_utils._core.operations.engine.run import Run
+from plugins.plugin_utils._core.operations.engine.types import Situation
 from plugins.plugin_utils._core.operations.known import OPERATIONS
-from plugins.plugin_utils._core.operations.types import Situation
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.run import Run
 from tests.unit import pki
 from tests.unit.plan.world import World
 from tests.unit.renewal.paper import Paper
@@ -36,7 +36,7 @@ def run_through(run, paper, options=None, **fields):
     while not rounds or rounds[-1].more:
         rounds.append(next_round(run, paper.scene, options, **fields))
         paper.carry_out(run.steps)
-        run.materials, run.next_step = paper.materials, len(run.steps)
+        run.step_outputs, run.next_step = paper.step_outputs, len(run.steps)
         run.changes += len(run.steps)
     return rounds
 
@@ -56,10 +56,10 @@ def test_nothing_is_planned_from_what_was_read_without_a_lock(command):
 def test_a_host_that_comes_back_is_locked_before_the_next_round_and_costs_it_no_outputs():
     run = new_run("rollback")
     next_round(run, Scene())
-    run.materials.outputs["node1"] = []
+    run.step_outputs.outputs["node1"] = []
     del run.locks["node3"]
     assert next_round(run, Scene()).look_again
-    assert run.steps[run.next_step].host == "node3" and run.materials.outputs == {"node1": []}
+    assert run.steps[run.next_step].host == "node3" and run.step_outputs.outputs == {"node1": []}
 
 
 @pytest.mark.parametrize("command", ["repair", "renew_certs", "rotate_ca"])

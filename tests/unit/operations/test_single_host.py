@@ -1,10 +1,10 @@
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.operations.single_host import plan_under_locks
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import setting_requests
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.single_host import plan_under_locks
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import setting_requests
 from tests.unit.plan.world import World
 
 ALL = ("node1", "node2", "node3")

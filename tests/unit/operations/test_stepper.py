@@ -1,7 +1,7 @@
 import pytest
 
 from plugins.module_utils._host.apply import lock
-from plugins.plugin_utils._core.plan.run import LEASE_SECONDS
+from plugins.plugin_utils._core.operations.engine.run import LEASE_SECONDS
 from plugins.plugin_utils._core.plan.types import Plan, Step
 
 LATER = "2026-01-01T00:00:01Z"

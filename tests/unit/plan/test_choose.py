@@ -2,15 +2,15 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from plugins.plugin_utils._core.checks.config_pending import PENDING_RESTART
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.findings import Finding, automatic, on_request
-from plugins.plugin_utils._core.kinds import Severity
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import is_chosen
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.common.finding_kinds import Severity
+from plugins.plugin_utils._core.diagnosis.checks.config.pending import PENDING_RESTART
+from plugins.plugin_utils._core.diagnosis.findings import Finding, automatic, on_request
+from plugins.plugin_utils._core.diagnosis.policy.validate import check_ids
+from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.effects import PENDING
 from plugins.plugin_utils._core.plan.history import run_id, run_to_resume
-from plugins.plugin_utils._core.policy.validate import check_ids
+from plugins.plugin_utils._core.plan.requests.repair import is_chosen
 from tests.unit.plan.world import World
 
 NAMED = (PENDING_RESTART.id,)

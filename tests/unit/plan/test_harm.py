@@ -2,10 +2,10 @@
 
 import pytest
 
-from plugins.plugin_utils._core.judging import registry
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair, setting_requests
+from plugins.plugin_utils._core.diagnosis import registry
+from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair, setting_requests
 from tests.unit import pki
 from tests.unit.plan.world import changes, outline, refusals
 from tests.unit.scene import Scene
@@ -119,5 +119,5 @@ def test_a_check_that_cannot_judge_the_result_refuses_it(diagnosis, monkeypatch)
         return [] if model.members[0].config.value("max-wals") != 7 else [][0]
 
     checks = (*registry.all_checks(), fragile)
-    monkeypatch.setattr("plugins.plugin_utils._core.diagnose.all_checks", lambda: checks)
+    monkeypatch.setattr("plugins.plugin_utils._core.diagnosis.diagnose.all_checks", lambda: checks)
     assert "could not be checked beforehand" in refusals(repair(diagnosis, etcd_settings={"max-wals": 7}))["node1"]

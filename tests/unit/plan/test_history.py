@@ -2,11 +2,11 @@
 
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import setting_requests
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.history import journal_header, past_runs, run_to_resume
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import setting_requests
 from plugins.plugin_utils._core.plan.types import Step
 from tests.unit import pki
 from tests.unit.rotation.journalled import JournalledPaper, Killed

@@ -3,13 +3,13 @@
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.evidence import new_evidence
-from plugins.plugin_utils._core.model.build import build_model
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair
-from plugins.plugin_utils._core.plan.lasting import kubeadm, kubespray
-from plugins.plugin_utils._core.plan.lasting.keepsake import Advice, Changes
+from plugins.plugin_utils._core.discovery.build import build_model
+from plugins.plugin_utils._core.evidence.document import new_evidence
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.plan.installer_overrides import kubeadm, kubespray
+from plugins.plugin_utils._core.plan.installer_overrides.types import Advice, Changes
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit import pki
 from tests.unit.scene import ENV, MANIFESTS, UNITS, Scene
 
@@ -185,7 +185,7 @@ def test_under_kubeadm_a_mended_probe_is_kept():
     scene["node2"].replace(f"{MANIFESTS}/etcd.yaml", "    command:\n", probe + "    command:\n")
     diagnosis = under_kubespray(scene).diagnose()
     plan = make_plan(diagnosis.model, requests_for_repair(diagnosis, Options()), Options())
-    (patch,) = yaml.safe_load(plan.keepsakes[NODE2])["kubeadm_patches"]
+    (patch,) = yaml.safe_load(plan.override_files[NODE2])["kubeadm_patches"]
     assert (patch["target"], patch["type"]) == ("etcd", "strategic")
     assert patch["patch"]["spec"]["containers"][0]["livenessProbe"]["httpGet"]["port"] == 2381
 

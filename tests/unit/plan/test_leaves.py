@@ -3,12 +3,12 @@ import pickle
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.diagnosis.remedies import Reissue
+from plugins.plugin_utils._core.formats.x509.pem import read_chain
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.plan.certificates.signing import StepOutputs, resolve
 from plugins.plugin_utils._core.plan.planner import make_plan
-from plugins.plugin_utils._core.plan.signing import Materials, resolve
 from plugins.plugin_utils._core.plan.types import Request
-from plugins.plugin_utils._core.remedies import Reissue
-from plugins.plugin_utils._core.x509.pem import read_chain
 from tests.unit import pki
 from tests.unit.plan.world import CA, SSL, World, changes, outline, refusals
 
@@ -35,14 +35,14 @@ def test_wishes_for_one_file_merge_and_the_old_identity_stays():
     plan = reissue(
         world, ("server", {"add_sans": ("a.test",)}), ("peer", {"add_sans": ("10.9.9.9",)}), ca_key=CA.key_pem
     )
-    materials = Materials()
-    master, own = (resolve(changes(plan, host), materials, CA.key_pem)[0]["text"] for host in ("node1", "node2"))
+    step_outputs = StepOutputs()
+    master, own = (resolve(changes(plan, host), step_outputs, CA.key_pem)[0]["text"] for host in ("node1", "node2"))
     (leaf,), old = read_chain(own).certificates, world.model().members[1].identities["server"].leaf
     assert master == own
     assert [str(name) for name in leaf.sans] == ["10.0.0.2", "a.test", "10.9.9.9"]
     assert (leaf.subject, leaf.key_id, leaf.usages) == (old.subject, old.key_id, old.usages)
     assert leaf.signed_by(CA.certificate)
-    assert CA.key_pem.split("\n")[1].encode() not in pickle.dumps((plan, materials))
+    assert CA.key_pem.split("\n")[1].encode() not in pickle.dumps((plan, step_outputs))
 
 
 @pytest.mark.parametrize(
@@ -93,14 +93,14 @@ def test_an_etcd_that_does_not_reload_its_leaves_restarts():
 
 def test_kubespray_is_told_only_of_the_sans_that_it_would_drop():
     plan = reissue(World(), ("server", {"add_sans": ("10.0.0.3", "10.9.9.9", "lb.test")}))
-    variables = yaml.safe_load(plan.keepsakes["kubespray/group_vars/all.yml"])
+    variables = yaml.safe_load(plan.override_files["kubespray/group_vars/all.yml"])
     assert variables["etcd_cert_alt_ips"] == ["10.9.9.9"]
     assert variables["etcd_cert_alt_names"][-2:] == ["etcd", "lb.test"]
 
 
 def test_settings_become_kubespray_variables():
     plan = World().roll({"quota-backend-bytes": 4096, "metrics": "extensive"})
-    assert yaml.safe_load(plan.keepsakes["kubespray/host_vars/node2.yml"]) == {
+    assert yaml.safe_load(plan.override_files["kubespray/host_vars/node2.yml"]) == {
         "etcd_extra_vars": {"ETCD_METRICS": "extensive"},
         "etcd_quota_backend_bytes": "4096",
     }
@@ -108,9 +108,9 @@ def test_settings_become_kubespray_variables():
 
 def test_kubeadm_gets_configuration_for_all_nodes_and_patches_for_one():
     world = World(pods=True)
-    assert yaml.safe_load(world.roll().keepsakes["kubeadm/ClusterConfiguration.yml"]) == {
+    assert yaml.safe_load(world.roll().override_files["kubeadm/ClusterConfiguration.yml"]) == {
         "etcd": {"local": {"extraArgs": [{"name": "snapshot-count", "value": "5"}]}}
     }
     world.hosts["node1"]["changeable"] = False
-    (operation,) = yaml.safe_load(world.roll().keepsakes["kubeadm/patches/node2/etcd0+json.yaml"])
+    (operation,) = yaml.safe_load(world.roll().override_files["kubeadm/patches/node2/etcd0+json.yaml"])
     assert operation == {"op": "add", "path": "/spec/containers/0/command/-", "value": "--snapshot-count=5"}

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.launch.pod import same_pod
+from plugins.plugin_utils._core.formats.launch.pod import same_pod
 from plugins.plugin_utils._core.plan.pods import ANNOTATION, stamped
 
 

@@ -1,15 +1,8 @@
 import pytest
 
-from plugins.module_utils._host.redact import redact
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.launch.types import Edit
-from plugins.plugin_utils._core.model.cluster import Cluster
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan import planner
-from plugins.plugin_utils._core.plan.history import unfinished_restarts
-from plugins.plugin_utils._core.plan.planner import make_plan
-from plugins.plugin_utils._core.plan.types import Request
-from plugins.plugin_utils._core.remedies import (
+from plugins.module_utils._host.redaction.redact import redact
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.diagnosis.remedies import (
     CreateFile,
     EditFile,
     EditSettings,
@@ -18,6 +11,13 @@ from plugins.plugin_utils._core.remedies import (
     SetTrust,
     Start,
 )
+from plugins.plugin_utils._core.formats.launch.types import Edit
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.model.cluster import Cluster
+from plugins.plugin_utils._core.plan import planner
+from plugins.plugin_utils._core.plan.history import unfinished_restarts
+from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.types import Request
 from plugins.plugin_utils._core.reports.plan import preview
 from tests.unit import pki
 from tests.unit.plan.world import CA, ENV, MANIFEST, SSL, World, changes, outline, refusals

@@ -1,11 +1,11 @@
 import pytest
 
-from plugins.plugin_utils._core.diagnose import diagnose
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.operations.rollback import plan_round
-from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.rollback.planning import run_to_undo
+from plugins.plugin_utils._core.operations.rollback.rounds import plan_round
 from plugins.plugin_utils._core.plan.history import run_id, run_to_resume
-from plugins.plugin_utils._core.plan.rollback import run_to_undo
 from tests.unit import pki
 from tests.unit.plan.world import CA, ENV, SSL, World, outline
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair
+from plugins.plugin_utils._core.diagnosis.remedies import Restart, SetPeerUrls, Start
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.renewal.planning import plan_renewal
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from plugins.plugin_utils._core.plan.types import Request
-from plugins.plugin_utils._core.remedies import Restart, SetPeerUrls, Start
-from plugins.plugin_utils._core.renewal.planning import plan_renewal
 from tests.unit.checks.test_deaths import BAD_WAL, under_systemd
 from tests.unit.plan.world import outline, refusals
 from tests.unit.scene import Scene

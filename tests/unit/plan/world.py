@@ -2,12 +2,12 @@
 
 import hashlib
 
-from plugins.module_utils._host.redact import redact
-from plugins.plugin_utils._core.evidence import new_evidence
-from plugins.plugin_utils._core.model.build import build_model
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import setting_requests
+from plugins.module_utils._host.redaction.redact import redact
+from plugins.plugin_utils._core.discovery.build import build_model
+from plugins.plugin_utils._core.evidence.document import new_evidence
+from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.requests.repair import setting_requests
 from tests.unit import pki
 
 SSL = "/etc/ssl/etcd/ssl"

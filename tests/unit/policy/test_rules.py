@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.kinds import KINDS
-from plugins.plugin_utils._core.options import Options, read_options
-from plugins.plugin_utils._core.policy.validate import check_policy
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.common.finding_kinds import KINDS
+from plugins.plugin_utils._core.diagnosis.policy.validate import check_policy
+from plugins.plugin_utils._core.inventory.options import Options, read_options
 from tests.unit.scene import Scene, outline
 
 ROOT = Path(__file__).parents[3]

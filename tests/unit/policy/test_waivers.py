@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair
-from plugins.plugin_utils._core.policy.validate import check_policy
-from plugins.plugin_utils._core.verdict import verdict_of
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.diagnosis.policy.validate import check_policy
+from plugins.plugin_utils._core.diagnosis.verdict import verdict_of
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit import pki
 from tests.unit.scene import Scene
 

@@ -5,18 +5,18 @@ import base64
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.choose import requests_for_repair
+from plugins.plugin_utils._core.formats.x509.pem import read_chain
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.plan.certificates.signing import StepOutputs, resolve
 from plugins.plugin_utils._core.plan.planner import make_plan
-from plugins.plugin_utils._core.plan.signing import Materials, resolve
-from plugins.plugin_utils._core.x509.pem import read_chain
+from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit import pki
 
 
 class Paper:
     def __init__(self, scene, *authorities):
         self.scene = scene
-        self.materials = Materials()
+        self.step_outputs = StepOutputs()
         self.operations = []
         keys = [each["key"] for node in scene.nodes for each in node.issued.values()]
         known = [scene.ca, *authorities, *(pki.Identity(None, key) for key in keys)]
@@ -33,11 +33,11 @@ class Paper:
         return plan
 
     def carry_out(self, steps, ca_key=None):
-        self.materials = Materials()
+        self.step_outputs = StepOutputs()
         for step in steps:
-            for operation in resolve(step.operations, self.materials, ca_key):
+            for operation in resolve(step.operations, self.step_outputs, ca_key):
                 self.operations.append(f"{operation['do']} {step.host}")
-                self.materials.outputs[operation.get("output")] = self._do(self.scene[step.host], operation)
+                self.step_outputs.outputs[operation.get("output")] = self._do(self.scene[step.host], operation)
 
     def _do(self, node, operation):
         match operation["do"]:

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from plugins.module_utils._host import kubeadm
+from plugins.module_utils._host.collect import kubeadm
 from tests.unit import pki
 from tests.unit.renewal.paper import Paper
 from tests.unit.scene import Scene, outline

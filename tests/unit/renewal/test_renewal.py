@@ -3,18 +3,18 @@ from datetime import timedelta
 import pytest
 from cryptography import x509
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.renewal import outside
-from plugins.plugin_utils._core.renewal.planning import plan_renewal
-from plugins.plugin_utils._core.scope import roles_by_host
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.inventory.scope import roles_by_host
+from plugins.plugin_utils._core.operations.renewal import outside
+from plugins.plugin_utils._core.operations.renewal.planning import plan_renewal
 from tests.unit import pki
 from tests.unit.renewal.paper import Paper
 from tests.unit.scene import Scene
 
 
-def renew(paper, papers=None, **options):
-    plan = plan_renewal(paper.scene.diagnose(**options).model, Options(**options), papers or {})
+def renew(paper, csr_files=None, **options):
+    plan = plan_renewal(paper.scene.diagnose(**options).model, Options(**options), csr_files or {})
     paper.carry_out(plan.steps, options.get("ca_key"))
     return plan
 
@@ -140,7 +140,7 @@ def requested(**options):
     paper = Paper(scene)
     plan = renew(paper, **options)
     assert written(plan) == []
-    return paper, outside.assembled(plan.steps, paper.materials.outputs)
+    return paper, outside.assembled(plan.steps, paper.step_outputs.outputs)
 
 
 def answer(paper, ca=None, **changes):
@@ -152,14 +152,14 @@ STEM = "csr/node2/etc_kubernetes_pki_etcd_server"
 
 
 def test_without_a_key_a_request_is_written_and_its_answer_installed():
-    paper, papers = requested()
-    assert list(papers) == [f"{STEM}.csr"]
-    assert x509.load_pem_x509_csr(papers[f"{STEM}.csr"].encode()).is_signature_valid
+    paper, csr_files = requested()
+    assert list(csr_files) == [f"{STEM}.csr"]
+    assert x509.load_pem_x509_csr(csr_files[f"{STEM}.csr"].encode()).is_signature_valid
     signed = answer(paper, days=90)
-    papers[f"{STEM}.pem"] = signed.pem + paper.scene.ca.pem
-    assert written(renew(paper, papers)) == ["node2 server.crt"]
+    csr_files[f"{STEM}.pem"] = signed.pem + paper.scene.ca.pem
+    assert written(renew(paper, csr_files)) == ["node2 server.crt"]
     assert paper.certificates("node2", "/etc/kubernetes/pki/etcd/server.crt") == (signed.certificate,)
-    assert renew(paper, papers).steps == ()
+    assert renew(paper, csr_files).steps == ()
 
 
 @pytest.mark.parametrize(
@@ -174,15 +174,15 @@ def test_without_a_key_a_request_is_written_and_its_answer_installed():
     ],
 )
 def test_an_answer_that_does_not_fit_is_refused(changes, why):
-    paper, papers = requested()
+    paper, csr_files = requested()
     with pytest.raises(RaftmendError, match=why):
-        renew(paper, {**papers, f"{STEM}.pem": answer(paper, **changes).pem})
+        renew(paper, {**csr_files, f"{STEM}.pem": answer(paper, **changes).pem})
 
 
 def test_an_answer_must_have_the_names_that_the_request_added():
-    paper, papers = requested(renew_sans=("etcd.test",))
+    paper, csr_files = requested(renew_sans=("etcd.test",))
     with pytest.raises(RaftmendError, match=r"lacks the SANs etcd\.test"):
-        renew(paper, {**papers, f"{STEM}.pem": answer(paper).pem})
+        renew(paper, {**csr_files, f"{STEM}.pem": answer(paper).pem})
 
 
 def test_an_answer_reaches_kubesprays_master_copy():
@@ -190,7 +190,7 @@ def test_an_answer_reaches_kubesprays_master_copy():
     path = scene["node2"].paths.server_cert
     scene["node1"].write(path, scene["node2"].reissue(path, days=9).pem)
     paper = Paper(scene)
-    ((name, request),) = outside.assembled(renew(paper).steps, paper.materials.outputs).items()
+    ((name, request),) = outside.assembled(renew(paper).steps, paper.step_outputs.outputs).items()
     signed = answer(paper)
     renew(paper, {name: request, name.replace(".csr", ".pem"): signed.pem})
     assert scene["node1"].read(path) == scene["node2"].read(path) == signed.pem
@@ -214,17 +214,17 @@ def test_workers_are_in_scope_only_when_asked_for():
 
 
 def test_a_pending_request_keeps_its_added_names():
-    paper, papers = requested(renew_sans=("etcd.test",))
-    plan = renew(paper, papers)
-    request = x509.load_pem_x509_csr(outside.assembled(plan.steps, paper.materials.outputs)[f"{STEM}.csr"].encode())
+    paper, csr_files = requested(renew_sans=("etcd.test",))
+    plan = renew(paper, csr_files)
+    request = x509.load_pem_x509_csr(outside.assembled(plan.steps, paper.step_outputs.outputs)[f"{STEM}.csr"].encode())
     assert x509.DNSName("etcd.test") in request.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
 
 
 def test_an_answer_that_brings_the_end_nearer_is_refused():
-    paper, papers = requested()
-    papers[f"{STEM}.pem"] = answer(paper, days=2, starts=-360).pem
+    paper, csr_files = requested()
+    csr_files[f"{STEM}.pem"] = answer(paper, days=2, starts=-360).pem
     with pytest.raises(RaftmendError, match="is due already"):
-        renew(paper, papers)
+        renew(paper, csr_files)
 
 
 def test_without_a_key_it_names_what_it_leaves_out_and_where_the_key_may_be():

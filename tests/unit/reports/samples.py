@@ -5,8 +5,8 @@ from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
-from plugins.plugin_utils._core.diagnose import diagnose
-from plugins.plugin_utils._core.options import Options
+from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
+from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.reports.files import documents, report_files
 from plugins.plugin_utils._core.reports.terminal import render
 from tests.unit.scene import Scene

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
+from plugins.plugin_utils._core.common.errors import RaftmendError
 from tests.unit.reports.samples import outputs, report_of
 from tests.unit.scene import Scene
 

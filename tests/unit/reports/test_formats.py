@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.evidence import read_evidence
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.evidence.document import read_evidence
 from plugins.plugin_utils._core.reports.document import readable_json
 from plugins.plugin_utils._core.reports.names import EVIDENCE, REPORTS
 from plugins.plugin_utils._core.reports.views import differing_settings

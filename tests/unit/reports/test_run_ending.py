@@ -2,10 +2,10 @@
 
 import pytest
 
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.plan.run import Run
+from plugins.plugin_utils._core.diagnosis.verdict import verdict_of
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.run import Run
 from plugins.plugin_utils._core.reports.plan import why_failed
-from plugins.plugin_utils._core.verdict import verdict_of
 from tests.unit.scene import Scene
 
 

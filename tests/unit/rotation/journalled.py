@@ -4,12 +4,12 @@ import copy
 from contextlib import contextmanager
 
 from plugins.module_utils._host.apply.history import _take_back
-from plugins.plugin_utils._core.diagnose import diagnose
-from plugins.plugin_utils._core.operations.rollback import journal_steps, plan_round
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.renewal.planning import plan_renewal
-from plugins.plugin_utils._core.rotation.rounds import Progress, next_round
-from plugins.plugin_utils._core.rotation.state import Rotation
+from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.renewal.planning import plan_renewal
+from plugins.plugin_utils._core.operations.rollback.rounds import journal_steps, plan_round
+from plugins.plugin_utils._core.operations.rotation.rounds import Progress, next_round
+from plugins.plugin_utils._core.operations.rotation.state import Rotation
 from tests.unit import pki
 from tests.unit.renewal.paper import Paper
 from tests.unit.scene_answers import MISSING

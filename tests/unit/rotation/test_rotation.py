@@ -2,12 +2,12 @@ import copy
 
 import pytest
 
-from plugins.plugin_utils._core.findings import Diagnosis
-from plugins.plugin_utils._core.model.build import build_model
-from plugins.plugin_utils._core.options import Options
-from plugins.plugin_utils._core.rotation.rounds import Progress, next_round
-from plugins.plugin_utils._core.rotation.state import Rotation
-from plugins.plugin_utils._core.rotation.undo import phases_in_force
+from plugins.plugin_utils._core.diagnosis.findings import Diagnosis
+from plugins.plugin_utils._core.discovery.build import build_model
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.rollback.rotation import phases_in_force
+from plugins.plugin_utils._core.operations.rotation.rounds import Progress, next_round
+from plugins.plugin_utils._core.operations.rotation.state import Rotation
 from tests.unit import pki
 from tests.unit.renewal.paper import Paper
 from tests.unit.scene import STARTED, Scene

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.plugin_utils._core.errors import RaftmendError
+from plugins.plugin_utils._core.common.errors import RaftmendError
 from tests.unit import pki
 from tests.unit.rotation.journalled import JournalledPaper, Killed
 from tests.unit.scene import Scene

@@ -4,9 +4,9 @@ import pytest
 from cryptography import x509
 from cryptography.x509.oid import NameOID
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.x509 import fields
-from plugins.plugin_utils._core.x509.issue import (
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.x509 import fields
+from plugins.plugin_utils._core.formats.x509.issue import (
     Template,
     fits,
     replace_certificates,
@@ -14,8 +14,8 @@ from plugins.plugin_utils._core.x509.issue import (
     sign_with,
     to_be_signed,
 )
-from plugins.plugin_utils._core.x509.pem import read_chain
-from plugins.plugin_utils._core.x509.verify import verify
+from plugins.plugin_utils._core.formats.x509.pem import read_chain
+from plugins.plugin_utils._core.formats.x509.verify import verify
 from tests.unit import pki
 
 YEAR = timedelta(days=365)

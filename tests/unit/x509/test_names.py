@@ -3,8 +3,8 @@ from ansible.errors import AnsibleFilterError
 from cryptography import x509
 
 from plugins.filter.missing_sans import missing_sans as missing_sans_filter
-from plugins.plugin_utils._core.versions import Version
-from plugins.plugin_utils._core.x509.names import missing_sans, peer_source_verdict
+from plugins.plugin_utils._core.common.versions import Version
+from plugins.plugin_utils._core.formats.x509.names import missing_sans, peer_source_verdict
 from tests.unit import pki
 
 CA = pki.authority()

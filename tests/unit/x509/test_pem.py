@@ -7,11 +7,11 @@ from cryptography.hazmat.primitives import hashes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.plugin_utils._core.errors import RaftmendError
-from plugins.plugin_utils._core.x509.certificate import armor, key_id
-from plugins.plugin_utils._core.x509.issue import replace_certificates
-from plugins.plugin_utils._core.x509.pem import read_chain, read_crl, read_trust
-from plugins.plugin_utils._core.x509.verify import verify
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.formats.x509.certificate import armor, key_id
+from plugins.plugin_utils._core.formats.x509.issue import replace_certificates
+from plugins.plugin_utils._core.formats.x509.pem import read_chain, read_crl, read_trust
+from plugins.plugin_utils._core.formats.x509.verify import verify
 from tests.unit import pki
 
 CA, OTHER = pki.authority(), pki.authority("other")

@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 from cryptography import x509
 
-from plugins.plugin_utils._core.versions import Version
-from plugins.plugin_utils._core.x509.pem import read_chain
-from plugins.plugin_utils._core.x509.verify import verify
+from plugins.plugin_utils._core.common.versions import Version
+from plugins.plugin_utils._core.formats.x509.pem import read_chain
+from plugins.plugin_utils._core.formats.x509.verify import verify
 from tests.unit import pki
 
 CA = pki.authority()

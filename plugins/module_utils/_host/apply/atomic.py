@@ -8,7 +8,7 @@ import os
 import stat
 from typing import Dict, Iterable, List, Optional, Sequence
 
-from .outcome import Json, Stop
+from ..protocol import Json, StepFailed
 
 # These vouch for the old content.
 _SIGNATURES = ("security.ima", "security.evm")
@@ -22,7 +22,7 @@ def read(path: str) -> Optional[bytes]:
     """None where there is no such file."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
-            raise Stop(f"{path} is not a regular file.")
+            raise StepFailed(f"{path} is not a regular file.")
         with open(path, "rb") as stream:
             return stream.read()
     except FileNotFoundError:
@@ -152,7 +152,7 @@ def replace_all(replacements: Sequence[Replacement]) -> None:
             try:
                 replacement.stage()
             except OSError as error:
-                raise Stop(f"{replacement.path} cannot be written: {error.strerror}. It is as it was.") from None
+                raise StepFailed(f"{replacement.path} cannot be written: {error.strerror}. It is as it was.") from None
         for replacement in replacements:
             replacement.commit()
     finally:
@@ -174,4 +174,4 @@ def make_private_directory(path: str) -> None:
     try:
         os.makedirs(path, mode=0o700, exist_ok=True)
     except OSError as error:
-        raise Stop(f"{path} cannot be made: {error.strerror}.") from None
+        raise StepFailed(f"{path} cannot be made: {error.strerror}.") from None

@@ -9,13 +9,13 @@ import os
 import pwd
 from typing import Any, List, Optional, Sequence, Tuple
 
-from ..commands import run
-from ..files import decode
-from ..pki import read_pki_file
-from ..redact import redact, restore
-from . import atomic, journal, keys, services
+from ..protocol import Json, StepFailed
+from ..redaction.redact import redact, restore
+from ..system.commands import run
+from ..system.files import decode
+from ..system.pki import read_pki_file
+from . import atomic, journal, keys, launchers
 from .context import Context
-from .outcome import Json, Stop
 
 Recorded = Tuple[journal.Journal, Json]
 _CONTENT = ("text", "key", "backup", "copy_of", "remove")
@@ -32,7 +32,7 @@ def in_force(entry: Json) -> bool:
     """Whether the file is as this entry left it."""
     try:
         now, after = state_of(entry["path"]), entry["after"]
-    except (Stop, OSError):
+    except (StepFailed, OSError):
         return False
     if entry["undone"] or not now or not after:
         return not entry["undone"] and now == after
@@ -53,7 +53,7 @@ def write(context: Context, changes: Sequence[Json]) -> List[Recorded]:
         for each in needed:
             if each.after and not each.has_content:
                 atomic.set_access(each.path, each.after["access"])
-    except Stop:
+    except StepFailed:
         for entry in entries:
             entry["undone"] = True
         record.save_if_possible()
@@ -106,24 +106,24 @@ def undo(recorded: Sequence[Recorded]) -> None:
     _tell_systemd([entry["path"] for _unused, entry in recorded])
 
 
-def unread_by(key: str) -> List[Recorded]:
+def unloaded_by(key: str) -> List[Recorded]:
     """The changes, of any run, that this service's present process started too early to see."""
     return [
         (record, entry)
         for record in journal.readable()
         for entry in record.entries
-        if key in still_unread(entry)  # Also true where the file has been changed again: `undo` goes back in turn.
+        if key in still_unloaded(entry)  # Also true where the file has been changed again: `undo` goes back in turn.
     ]
 
 
-def still_unread(entry: Json) -> List[str]:
+def still_unloaded(entry: Json) -> List[str]:
     waiting = {} if entry["undone"] else entry.get("readers", {})
-    return sorted(key for key, process in waiting.items() if process and services.is_alive(process))
+    return sorted(key for key, process in waiting.items() if process and launchers.is_alive(process))
 
 
 def is_loaded_by_other(entry: Json, key: str) -> bool:
     """Whether another service than this one has started on the changed file, and so depends on it now."""
-    others = set(entry.get("readers", {})) - {key} - set(still_unread(entry))
+    others = set(entry.get("readers", {})) - {key} - set(still_unloaded(entry))
     return bool(others)
 
 
@@ -136,12 +136,14 @@ class _Change:
     def __init__(self, wanted: Json) -> None:
         self.wanted = wanted
         if wanted.get("remove") and os.path.islink(wanted["path"]):
-            raise Stop("{} is a symlink, which the journal cannot keep. Remove it by hand.".format(wanted["path"]))
+            raise StepFailed(
+                "{} is a symlink, which the journal cannot keep. Remove it by hand.".format(wanted["path"])
+            )
         self.path = os.path.realpath(wanted["path"])
         self.has_content = any(name in wanted for name in _CONTENT)
         self.before = state_of(self.path)
         if not self.before and not self.has_content:
-            raise Stop(f"{self.path} does not exist.")
+            raise StepFailed(f"{self.path} does not exist.")
         self.old = atomic.read(self.path) if self.has_content else None
         self.new = self._content() if self.has_content else None
         self.after: Optional[Json] = None
@@ -150,7 +152,7 @@ class _Change:
             self.after = {"sha256": checksum, "access": self._access()}
         seen = self.before and self.before["sha256"]
         if wanted.get("expect", seen) != seen and self.before != self.after:
-            raise Stop(f"{self.path} has changed since it was read. Run again, to plan from what it holds now.")
+            raise StepFailed(f"{self.path} has changed since it was read. Run again, to plan from what it holds now.")
 
     def _content(self) -> Optional[bytes]:
         if self.wanted.get("remove"):
@@ -190,7 +192,7 @@ class _Change:
         return "key" in self.wanted
 
     def entry(self) -> Json:
-        readers = [services.launcher_for(target) for target in self.wanted.get("readers", [])]
+        readers = [launchers.launcher_for(target) for target in self.wanted.get("readers", [])]
         return {
             "kind": "file" if self.has_content else "access",
             "path": self.path,
@@ -214,4 +216,4 @@ def _number(what: str, name: str, look_up: Any) -> int:
     try:
         return int(name) if name.isdigit() else int(look_up(name)[2])
     except KeyError:
-        raise Stop(f"There is no {what} {name}.") from None
+        raise StepFailed(f"There is no {what} {name}.") from None

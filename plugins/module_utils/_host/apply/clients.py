@@ -3,17 +3,17 @@
 import functools
 from typing import Callable, Dict, List, NamedTuple, Optional
 
-from ..ask import Refused
-from ..connection import Credentials
-from ..health import read_through, write_through
-from ..network import dialled_from_elsewhere
-from ..parallel import gather
-from ..probe import probe
-from ..rpc import Caller
+from ..etcd.client import RequestFailed
+from ..etcd.connection import Credentials
+from ..etcd.health import read_through, write_through
+from ..etcd.probe import probe
+from ..etcd.rpc import Caller
+from ..protocol import Json, StepFailed
+from ..system.network import dialled_from_elsewhere
+from ..system.parallel import gather
 from . import gates
 from .context import Context
 from .members import MemberStatus
-from .outcome import Json, Stop
 
 # A member that follows a leader serves at once. This covers an election, or a busy host.
 _SETTLING_SECONDS = 15
@@ -22,7 +22,7 @@ _SETTLING_SECONDS = 15
 class Request(NamedTuple):
     # Completes "After its restart, ...".
     failure: str
-    # Raises Refused.
+    # Raises RequestFailed.
     send: Callable[[], object]
 
 
@@ -75,7 +75,7 @@ class Clients:
     def _dial(self, url: str, credentials: Credentials) -> None:
         facts = probe(url, "peer", credentials, self._context.timeout)
         if "stage" in facts:
-            raise Refused(facts["detail"])
+            raise RequestFailed(facts["detail"])
 
     def _call(self, send: Callable[[Caller], object], access: Json, login: Optional[Json]) -> object:
         return send(Caller(access, login, self._context.timeout))
@@ -90,24 +90,24 @@ class Clients:
         return gates.api_serves(url, self._context.timeout, self._target["api_credentials"])
 
     def check_served(self) -> None:
-        gates.retry_until(self._check_requests, min(_SETTLING_SECONDS, self._context.patience))
+        gates.retry_until(self._check_requests, min(_SETTLING_SECONDS, self._context.restart_timeout))
         # A kube-apiserver that knows only this member must serve again before the next one loses its own.
-        gates.retry_until(self._check_apiservers, self._context.patience)
+        gates.retry_until(self._check_apiservers, self._context.restart_timeout)
 
     def _check_requests(self) -> None:
         for index, why in self._send(self._requests).items():
             if why:
-                raise Stop(f"After the restart of etcd, {self._requests[index].failure}: {why}.")
+                raise StepFailed(f"After the restart of etcd, {self._requests[index].failure}: {why}.")
 
     def _check_apiservers(self) -> None:
         for url in self._apiservers:
             if not self._api_serves(url):
-                raise Stop(f"kube-apiserver has not served at {url} since {self._target['program']} restarted.")
+                raise StepFailed(f"kube-apiserver has not served at {url} since {self._target['program']} restarted.")
 
 
 def _failure_of(request: Request) -> str:
     try:
         request.send()
-    except Refused as refusal:
+    except RequestFailed as refusal:
         return str(refusal).rstrip(".")
     return ""

@@ -3,8 +3,8 @@
 import contextlib
 from typing import List, Optional
 
+from ..protocol import Json
 from .journal import Journal, prune
-from .outcome import Json
 
 
 class Context:
@@ -14,7 +14,7 @@ class Context:
         self.login: Optional[Json] = request.get("login")
         # Seconds for one question, and for a restart.
         self.timeout: float = request["timeout"]
-        self.patience: float = request["restart_timeout"]
+        self.restart_timeout: float = request["restart_timeout"]
         self.keep_snapshots: int = request["keep_snapshots"]
         self._keep_runs: int = request["keep_runs"]
         self._command: str = request["command"]

@@ -10,8 +10,8 @@ import json
 import os
 from typing import IO, Callable
 
+from ..protocol import Json
 from . import atomic, lock
-from .outcome import Json
 
 
 def _path(name: str) -> str:

@@ -3,10 +3,10 @@
 import time
 from typing import Callable, List, Optional, TypeVar
 
-from ..connection import Connection, Credentials, Failed, Reply
+from ..etcd.connection import Connection, Credentials, Failed, Reply
+from ..protocol import Json, StepFailed
 from .context import Context
-from .members import Cluster, MemberStatus
-from .outcome import Json, Stop
+from .members import ClusterClient, MemberStatus
 
 Answer = TypeVar("Answer")
 # A member that has just restarted needs a moment before it counts again.
@@ -14,28 +14,28 @@ _SETTLING_SECONDS = 10
 
 
 def retry_until(question: Callable[[], Answer], seconds: Optional[float] = None) -> Answer:
-    """Ask again for as long as the answer is Stop, and time is left."""
+    """Ask again for as long as the answer is StepFailed, and time is left."""
     deadline = time.monotonic() + (_SETTLING_SECONDS if seconds is None else seconds)
     while True:
         try:
             return question()
-        except Stop:
+        except StepFailed:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.5)
 
 
-def check_quorum(cluster: Cluster, own: MemberStatus, target: Json, downtime: bool) -> List[Json]:
+def check_quorum(cluster: ClusterClient, own: MemberStatus, target: Json, downtime: bool) -> List[Json]:
     """The other voters that work, if they form a quorum without this member."""
     stored = own.members or target["stored"]
     own_id = own.member_id or target["member_id"]
     if own_id not in [member["id"] for member in stored]:
-        raise Stop("etcd is not restarted, since it cannot be found in the cluster's member list.")
+        raise StepFailed("etcd is not restarted, since it cannot be found in the cluster's member list.")
     voters = [member for member in stored if not member["is_learner"]]
     others = [member for member in voters if member["id"] != own_id]
     if not others:
         if not downtime:
-            raise Stop("etcd is the only member, and restarts only with raftmend_allow_downtime=true.")
+            raise StepFailed("etcd is the only member, and restarts only with raftmend_allow_downtime=true.")
         return []
     health = cluster.health_of(others, target)
     up = [member for member in others if not health[member["id"]].fault]
@@ -43,7 +43,7 @@ def check_quorum(cluster: Cluster, own: MemberStatus, target: Json, downtime: bo
     if len(up) < needed:
         down = [member for member in others if member not in up]
         why = ["{} {}".format(member["name"] or member["id"], health[member["id"]].fault) for member in down]
-        raise Stop(
+        raise StepFailed(
             f"etcd is not restarted: without it {len(up)} of {len(voters)} members would be up, "
             f"and a quorum needs {needed}. " + ("; ".join(why) or "Two members have none to spare") + "."
         )
@@ -52,7 +52,9 @@ def check_quorum(cluster: Cluster, own: MemberStatus, target: Json, downtime: bo
     reach = (ids if peers is None else ids & peers | {key} for key in ids for peers in [health[key].peers])
     if all(len(group) < needed for group in reach):
         names = " and ".join(member["name"] for member in up)
-        raise Stop(f"etcd is not restarted: {names} are up, but too few of them reach each other to form a quorum.")
+        raise StepFailed(
+            f"etcd is not restarted: {names} are up, but too few of them reach each other to form a quorum."
+        )
     return up
 
 
@@ -80,7 +82,7 @@ def _ask_health(url: str, credentials: Credentials, timeout: float) -> Optional[
 
 def check_other_apiserver(context: Context, target: Json) -> None:
     if not any(api_serves(url, context.timeout, target["api_credentials"]) for url in target["others"]):
-        raise Stop(
+        raise StepFailed(
             "kube-apiserver is not restarted, since no other one answers from here. "
             "raftmend_allow_downtime=true consents to the outage."
         )

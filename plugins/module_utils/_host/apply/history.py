@@ -3,11 +3,11 @@
 import os
 from typing import Dict, List, Optional, Tuple
 
-from ..files import read_text_file
-from ..pki import read_pki_file
+from ..protocol import Json, StepFailed
+from ..system.files import read_text_file
+from ..system.pki import read_pki_file
 from . import changes, journal, kubeadm
 from .context import Context
-from .outcome import Json, Stop
 
 _HEADER = ("command", "finished", "hosts", "intent", "took_part")
 # A file's content or its access, by the kind of an entry and its path.
@@ -30,7 +30,7 @@ def _summary(run: str, states: _States) -> Json:
         unread = [
             {"path": entry["path"], "services": services, "findings": entry["findings"]}
             for entry in entries
-            for services in [changes.still_unread(entry)]
+            for services in [changes.still_unloaded(entry)]
             if services and changes.in_force(entry)
         ]
         return dict(
@@ -41,7 +41,7 @@ def _summary(run: str, states: _States) -> Json:
             in_force=[] if record.record["command"] == "rollback" else _take_back(entries, states),
             peer_urls={entry["member_id"]: entry["after"] for entry in entries if entry["kind"] == "peer_urls"},
         )
-    except (Stop, OSError) as error:
+    except (StepFailed, OSError) as error:
         return {"error": str(error)}
     except (KeyError, TypeError):
         return {"error": f"The journal of run {run} is damaged."}
@@ -50,7 +50,7 @@ def _summary(run: str, states: _States) -> Json:
 def _open(run: str) -> journal.Journal:
     record = journal.Journal(run)
     if not record.exists:
-        raise Stop(f"{record.path} is missing.")
+        raise StepFailed(f"{record.path} is missing.")
     return record
 
 
@@ -86,7 +86,7 @@ def recall(context: Context, operation: Json) -> None:
     entries = [dict(entry) for entry in _standing_entries(record)]
     for entry in entries:
         if entry["kind"] != "peer_urls":
-            entry.update(now=changes.state_of(entry["path"]), unread=changes.still_unread(entry))
+            entry.update(now=changes.state_of(entry["path"]), unread=changes.still_unloaded(entry))
         if entry["kind"] == "file":
             # A damaged key, in base64 or without its first line, would pass for text.
             describe = read_pki_file if entry.get("is_key") else _describe

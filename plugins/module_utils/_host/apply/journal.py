@@ -13,8 +13,8 @@ import shutil
 import time
 from typing import List, Optional
 
+from ..protocol import Json, StepFailed
 from . import atomic, lock
-from .outcome import Json, Stop
 
 FORMAT = 1
 HOME = "/var/lib/raftmend"
@@ -25,7 +25,7 @@ _FIELDS = {"file": ("path", "readers", "link_directories"), "access": ("path", "
 
 def _directory(run: str) -> str:
     if not _RUN.match(run):
-        raise Stop(f"{run!r} is not the id of a run.")
+        raise StepFailed(f"{run!r} is not the id of a run.")
     return os.path.join(HOME, "runs", run)
 
 
@@ -58,7 +58,7 @@ def began(run: str) -> float:
         record = Journal(run)
         # The first release noted only the time of each change.
         return float(record.record["began"] if "began" in record.record else record.entries[0]["time"])
-    except (Stop, OSError, LookupError, TypeError, ValueError):
+    except (StepFailed, OSError, LookupError, TypeError, ValueError):
         return os.stat(_directory(run) if os.path.isdir(_directory(run)) else _in_memory(run)).st_mtime
 
 
@@ -78,11 +78,11 @@ class Journal:
         try:
             record: Json = json.loads(stored.decode())
             if record["format"] != FORMAT:
-                raise Stop(f"{self.path} has format {record['format']}, and this release reads {FORMAT}.")
+                raise StepFailed(f"{self.path} has format {record['format']}, and this release reads {FORMAT}.")
             if not all(entry.keys() >= {*_FIELDS[entry["kind"]], *_COMMON_FIELDS} for entry in record["entries"]):
                 raise ValueError
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise Stop(f"{self.path} is damaged.") from None
+            raise StepFailed(f"{self.path} is damaged.") from None
         return record
 
     @property
@@ -110,7 +110,7 @@ class Journal:
     def backup(self, number: int) -> bytes:
         data = atomic.read(self.backup_path(number))
         if data is None or atomic.digest(data) != self.entries[number]["before"]["sha256"]:
-            raise Stop(f"The backup {self.backup_path(number)} is missing or damaged.")
+            raise StepFailed(f"The backup {self.backup_path(number)} is missing or damaged.")
         return data
 
     def backup_path(self, number: int) -> str:
@@ -128,9 +128,9 @@ class Journal:
         """For what no undo depends on: a full disk must not fail a change that is made, or keep a member down."""
         try:
             self.save()
-        except (Stop, OSError):
+        except (StepFailed, OSError):
             if not self.entries:
-                with contextlib.suppress(Stop, OSError):
+                with contextlib.suppress(StepFailed, OSError):
                     atomic.write_private(_in_memory(self.run), self._text())
 
 
@@ -145,7 +145,7 @@ def readable() -> List[Journal]:
     for run in runs():
         try:
             found.append(Journal(run))
-        except (Stop, OSError):
+        except (StepFailed, OSError):
             continue
     return found
 

@@ -5,10 +5,10 @@ import os
 import re
 from typing import List
 
-from ..commands import run
+from ..protocol import Json, StepFailed
+from ..system.commands import run
 from . import atomic, lock
 from .context import Context
-from .outcome import Json, Stop
 
 _KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?-----END [A-Z0-9 ]*PRIVATE KEY-----\r?\n?", re.DOTALL)
 # Also one that was cut short.
@@ -21,7 +21,7 @@ _RECIPIENT = "recipient"
 def _openssl(what: str, args: List[str], stdin: bytes = b"", hint: str = "") -> bytes:
     answer = run(["openssl", *args], timeout=120, stdin=stdin)
     if not answer.ok:
-        raise Stop("openssl could not {}: {}{}".format(what, answer.error.partition("\n")[0], hint))
+        raise StepFailed("openssl could not {}: {}{}".format(what, answer.error.partition("\n")[0], hint))
     return answer.output
 
 
@@ -37,7 +37,7 @@ def _path_of(key: Json) -> str:
 def _read(key: Json) -> bytes:
     found = _KEY.search(atomic.read(_path_of(key)) or b"")
     if not found:
-        raise Stop("There is no private key in {}.".format(key.get("path") or "the staging area"))
+        raise StepFailed("There is no private key in {}.".format(key.get("path") or "the staging area"))
     return found.group(0)
 
 

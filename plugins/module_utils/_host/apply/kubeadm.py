@@ -3,15 +3,15 @@
 import os
 from typing import List
 
-from ..commands import run
+from ..protocol import Json, StepFailed
+from ..system.commands import run
 from . import atomic
 from .changes import state_of, undo
 from .context import Context
 from .journal import Journal
-from .outcome import Json, Stop
 
 # What the first release gave kubeadm by default. Its journals do not say.
-_USUAL_PATIENCE = 120
+_DEFAULT_TIMEOUT = 120
 # A file's date comes from a coarser clock.
 _CLOCK_SLACK = 1
 
@@ -24,9 +24,9 @@ def renew(context: Context, operation: Json) -> None:
     command = [program, *words] if run([program, *words, "all", "--help"], 30).ok else [program, "alpha", *words]
     for name, paths in operation["renewals"]:
         record = context.journal()
-        entries = [_announce(record, os.path.realpath(path), operation, context.patience) for path in paths]
+        entries = [_announce(record, os.path.realpath(path), operation, context.restart_timeout) for path in paths]
         record.save()
-        answer = run([*command, name, "--cert-dir", operation["directory"]], timeout=context.patience)
+        answer = run([*command, name, "--cert-dir", operation["directory"]], timeout=context.restart_timeout)
         for entry in entries:
             entry["after"] = state_of(entry["path"])
             entry["undone"] = entry["after"] == entry["before"]
@@ -34,16 +34,16 @@ def renew(context: Context, operation: Json) -> None:
         # Without the CA's key kubeadm renews nothing, and still exits with 0.
         if not answer.ok or entries[0]["undone"]:
             undo([(record, entry) for entry in entries])
-            raise Stop("kubeadm did not renew {}: {}".format(name, _last_line(answer.error, answer.text)))
+            raise StepFailed("kubeadm did not renew {}: {}".format(name, _last_line(answer.error, answer.text)))
         context.changed = True
 
 
-def _announce(record: Journal, path: str, operation: Json, patience: float) -> Json:
+def _announce(record: Journal, path: str, operation: Json, timeout: float) -> Json:
     """What kubeadm will write is not known beforehand, so `after` is filled in when it has."""
     before = state_of(path)
     entry: Json = {"kind": "file", "path": path, "before": before, "after": before, "link_directories": []}
     entry.update(readers={}, findings=operation["findings"], critical=operation["critical"])
-    entry.update(is_key=path.endswith(".key"), patience=patience)
+    entry.update(is_key=path.endswith(".key"), timeout=timeout)
     return record.add(entry, atomic.read(path))
 
 
@@ -52,7 +52,7 @@ def with_outcome(entry: Json) -> Json:
     if entry["kind"] != "file" or entry["after"] != entry["before"] or not os.path.isfile(entry["path"]):
         return entry
     delay = os.stat(entry["path"]).st_mtime - entry["time"]
-    is_kubeadms = -_CLOCK_SLACK <= delay <= entry.get("patience", _USUAL_PATIENCE)
+    is_kubeadms = -_CLOCK_SLACK <= delay <= entry.get("timeout", _DEFAULT_TIMEOUT)
     return dict(entry, after=state_of(entry["path"])) if is_kubeadms else entry
 
 

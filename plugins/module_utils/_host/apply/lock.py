@@ -11,14 +11,14 @@ import shutil
 import time
 from typing import IO, Any, Iterable, Iterator, Optional
 
+from ..protocol import Json, StepFailed
 from . import atomic
-from .outcome import Json, Stop
 
 # In memory: it needs no room on a full disk, and a reboot clears it.
 HOME = "/run/raftmend"
 
 
-class Busy(Stop):
+class Busy(StepFailed):
     def __init__(self) -> None:
         super().__init__("A step of another run is still at work here. Run again when it has ended.")
 
@@ -78,7 +78,7 @@ def holds(owner: Json) -> bool:
     return bool(_own_lease(owner))
 
 
-def in_the_way(owner: Json, dead: Optional[str] = None) -> Optional[Json]:
+def other_lease(owner: Json, dead: Optional[str] = None) -> Optional[Json]:
     """The lease of another run. `dead` is the token of a run that is known to be over."""
     lease = _lease()
     return lease if lease and lease["token"] not in (owner["token"], dead) and lease["seconds_left"] > 0 else None
@@ -87,7 +87,7 @@ def in_the_way(owner: Json, dead: Optional[str] = None) -> Optional[Json]:
 def claim(owner: Json, name: str, seconds: float, dead: Optional[str] = None) -> Optional[Json]:
     """Take or renew the lease, or return the one that is in the way. `name` is the inventory's for this machine."""
     with _held("lease.lock", 10):
-        other = in_the_way(owner, dead)
+        other = other_lease(owner, dead)
         if not other:
             _write_lease(owner, {name, *_own_lease(owner).get("names", ())}, time.monotonic() + seconds)
         return other
@@ -106,7 +106,7 @@ def release(owner: Json, name: str) -> None:
             # A step that is still at work needs its keys, and drops them as it ends.
             with contextlib.suppress(Busy), busy(1):
                 _drop_keys_without_owner()
-        if not in_the_way(owner):
+        if not other_lease(owner):
             shutil.rmtree(answers(), ignore_errors=True)
         if lease:
             os.unlink(_lease_path())

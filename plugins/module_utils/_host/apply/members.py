@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Dict, List, NamedTuple, Optional, Sequence, Set
 from urllib.parse import urlsplit
 
-from ..answers import stored_members
-from ..ask import Asker, Refused
-from ..health import Proof, prove_on_client_port, prove_on_peer_port
-from ..parallel import Job, gather
-from ..probe import probe
+from ..etcd.answers import stored_members
+from ..etcd.client import EtcdClient, RequestFailed
+from ..etcd.health import Proof, prove_on_client_port, prove_on_peer_port
+from ..etcd.probe import probe
+from ..protocol import Json, StepFailed
+from ..system.parallel import Job, gather
 from .context import Context
-from .outcome import Json, Stop
 
 
 def _hex(number: object) -> Optional[str]:
@@ -65,29 +65,29 @@ def reachable_client_urls(member: Json) -> List[str]:
     return [url for url in member["client_urls"] if not re.search(r"//(127\.|localhost|\[::1?\]|0\.0)", url)]
 
 
-class Cluster:
+class ClusterClient:
     """As seen from the member whose `access` this is."""
 
     def __init__(self, context: Context, access: Json) -> None:
         self._context = context
         self._access = access
 
-    def asker(self, member: Optional[Json] = None) -> Asker:
+    def etcd_client(self, member: Optional[Json] = None) -> EtcdClient:
         access = self._access_to(reachable_client_urls(member), member["peer_urls"]) if member else self._access
-        return Asker(access, self._context.login, self._context.timeout)
+        return EtcdClient(access, self._context.login, self._context.timeout)
 
     def _access_to(self, client_urls: List[str], peer_urls: Sequence[str] = ()) -> Json:
         return dict(self._access, client_urls=client_urls, http_urls=[], metrics_urls=[], peer_urls=peer_urls)
 
     def own(self) -> MemberStatus:
         proof = Job(self._own_proof)
-        state = self.asker().state(quietly=True)
+        state = self.etcd_client().state(quietly=True)
         return MemberStatus(state, proof.result(time.monotonic() + 2 * self._context.timeout))
 
     def _own_proof(self) -> Optional[Proof]:
-        with suppress(Refused):
+        with suppress(RequestFailed):
             return prove_on_client_port(self._access, self._context.login, self._context.timeout)
-        with suppress(Refused):
+        with suppress(RequestFailed):
             return self._prove_on_peer_port(self._access.get("peer_urls", []))
         return None
 
@@ -115,11 +115,11 @@ class Cluster:
             return PeerHealth(f"does not answer on its peer port ({why})")
         try:
             proof = self._prove(other, other["id"] in target["without_client_port"])
-        except Refused as refusal:
+        except RequestFailed as refusal:
             return PeerHealth(f"has not shown that it works ({refusal})")
         if target["cluster_id"] and {reached.get("cluster_id"), proof.cluster_id} - {target["cluster_id"], None}:
             return PeerHealth("belongs to another cluster")
-        status = MemberStatus(self.asker(other).state(quietly=True) if proof.member_id else {"errors": {}})
+        status = MemberStatus(self.etcd_client(other).state(quietly=True) if proof.member_id else {"errors": {}})
         return PeerHealth(None, status.peers if status.member_id in (other["id"], None) else None)
 
     def _prove(self, other: Json, lacks_client_port: bool) -> Proof:
@@ -129,7 +129,7 @@ class Cluster:
         for url in urls:
             try:
                 proof = prove_on_client_port(self._access_to([url]), self._context.login, self._context.timeout)
-            except Refused as refusal:
+            except RequestFailed as refusal:
                 failures.append(str(refusal))
                 continue
             if proof.member_id == other["id"]:
@@ -137,39 +137,43 @@ class Cluster:
             failures.append(f"member {proof.member_id} answers at {url}")
         if lacks_client_port or not urls:
             return self._prove_on_peer_port(other["peer_urls"])
-        raise Refused(failures[0])
+        raise RequestFailed(failures[0])
 
     def _prove_on_peer_port(self, urls: Sequence[str]) -> Proof:
-        failure = Refused("it has no peer URL")
+        failure = RequestFailed("it has no peer URL")
         for url in urls:
             try:
                 return prove_on_peer_port(url, self._access.get("peer_credentials"), self._context.timeout)
-            except Refused as refusal:
+            except RequestFailed as refusal:
                 failure = refusal
         raise failure
 
     def hand_over(self, successor: Json) -> bool:
         """Without this the cluster takes no writes until an election has timed out."""
-        asker = self.asker()
+        etcd_client = self.etcd_client()
         try:
-            asker.call("/maintenance/transfer-leadership", {"targetID": str(int(successor["id"], 16))}, timeout=10)
-        except Refused:
-            return asker.etcdctl(["move-leader", successor["id"]], timeout=10).ok
+            etcd_client.call(
+                "/maintenance/transfer-leadership", {"targetID": str(int(successor["id"], 16))}, timeout=10
+            )
+        except RequestFailed:
+            return etcd_client.etcdctl(["move-leader", successor["id"]], timeout=10).ok
         return True
 
     def set_peer_urls(self, member_id: str, urls: List[str], through: Sequence[Json] = ()) -> None:
         """Through our own member, or failing that one of the others."""
         why = ""
         for member in [None, *through]:
-            asker = self.asker(member)
+            etcd_client = self.etcd_client(member)
             try:
-                asker.call("/cluster/member/update", {"ID": str(int(member_id, 16)), "peerURLs": urls}, timeout=10)
+                etcd_client.call(
+                    "/cluster/member/update", {"ID": str(int(member_id, 16)), "peerURLs": urls}, timeout=10
+                )
                 return
-            except Refused as error:
+            except RequestFailed as error:
                 why = why or str(error)
-            if asker.etcdctl(["member", "update", member_id, "--peer-urls=" + ",".join(urls)], timeout=10).ok:
+            if etcd_client.etcdctl(["member", "update", member_id, "--peer-urls=" + ",".join(urls)], timeout=10).ok:
                 return
-        raise Stop(f"The peer URL of member {member_id} could not be changed: {why}")
+        raise StepFailed(f"The peer URL of member {member_id} could not be changed: {why}")
 
 
 def _own_client_urls(member: Json) -> List[str]:
@@ -180,19 +184,21 @@ def _own_client_urls(member: Json) -> List[str]:
     return list(dict.fromkeys([*advertised, *direct]))
 
 
-def change_peer_urls(context: Context, cluster: Cluster, wanted: Json) -> Optional[Json]:
+def change_peer_urls(context: Context, cluster: ClusterClient, wanted: Json) -> Optional[Json]:
     """Returns the journal's entry, or None where the list already says so."""
     member_id = wanted["member_id"]
     stored = {member["id"]: member for member in cluster.own_when_up(15).members}
     if member_id not in stored:
-        raise Stop(f"The member list has no member {member_id}.")
+        raise StepFailed(f"The member list has no member {member_id}.")
     now = sorted(stored[member_id]["peer_urls"])
     if now == sorted(wanted["after"]):
         return None
     if now != sorted(wanted["before"]):
-        raise Stop(f"The peer URL of member {member_id} has changed since it was read.")
+        raise StepFailed(f"The peer URL of member {member_id} has changed since it was read.")
     if stored[member_id]["is_learner"] and not wanted.get("keeps_learner"):
-        raise Stop(f"The peer URL of member {member_id} stays as it is: it is a learner, and would become a voter.")
+        raise StepFailed(
+            f"The peer URL of member {member_id} stays as it is: it is a learner, and would become a voter."
+        )
     record = context.journal()
     entry = record.add(dict(wanted, kind="peer_urls"))
     record.save()

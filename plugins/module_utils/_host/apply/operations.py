@@ -2,9 +2,9 @@
 
 from typing import Callable, Dict
 
+from ..protocol import Json
 from . import changes, gates, history, keys, kubeadm, members, reclaim, restart, snapshot, start
 from .context import Context
-from .outcome import Json
 
 
 def _write(context: Context, operation: Json) -> None:
@@ -15,7 +15,7 @@ def _write(context: Context, operation: Json) -> None:
 
 
 def _peer_urls(context: Context, operation: Json) -> None:
-    cluster = members.Cluster(context, operation["access"])
+    cluster = members.ClusterClient(context, operation["access"])
     if "gate" in operation:
         # Its peers may lose a working member under its new URL.
         gates.retry_until(lambda: gates.check_quorum(cluster, cluster.own(), operation["gate"], downtime=False))

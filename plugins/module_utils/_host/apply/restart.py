@@ -2,11 +2,11 @@
 
 from typing import List, Optional
 
-from . import changes, gates, journal, reclaim, services, start
+from ..protocol import Json, StepFailed
+from . import changes, gates, journal, launchers, reclaim, start
 from .clients import Clients
 from .context import Context
-from .members import Cluster, change_peer_urls
-from .outcome import Json, Stop
+from .members import ClusterClient, change_peer_urls
 from .service import NotIntact, Service
 
 
@@ -17,7 +17,7 @@ class _Restart:
         self.target: Json = operation["service"]
         self.service = Service(context, self.target)
         # The process that the plan saw. It counts even where systemctl is too slow to name it.
-        seen = services.identify(self.target["pid"]) if self.target["pid"] else None
+        seen = launchers.identify(self.target["pid"]) if self.target["pid"] else None
         self.old = self.service.launcher.process() or seen
         self.serves = self.service.serves("before") if self.old else False
         # One missed answer, in an election or on a slow disk, must not lift the gate from a member that votes.
@@ -30,8 +30,8 @@ class _Restart:
 
     def carry_out(self) -> None:
         service, operation = self.service, self.operation
-        unread = changes.unread_by(service.launcher.key)
-        if self._came_back_by_itself(bool(unread)):
+        unloaded = changes.unloaded_by(service.launcher.key)
+        if self._came_back_by_itself(bool(unloaded)):
             self.context.notes.append(f"{service.program} has started anew by itself, and needs no restart")
             return
         service.launcher.check_ready()
@@ -52,13 +52,13 @@ class _Restart:
                 clients.check_served()
         except Exception as error:
             # Whatever has gone wrong, a bug of ours too, the service must not be left as it is.
-            raise Stop(self._recover(error, unread, written)) from None
+            raise StepFailed(self._recover(error, unloaded, written)) from None
 
-    def _came_back_by_itself(self, has_unread: bool) -> bool:
-        if self.operation["changes"] or self.operation.get("peer_urls") or has_unread or not self.old:
+    def _came_back_by_itself(self, has_unloaded: bool) -> bool:
+        if self.operation["changes"] or self.operation.get("peer_urls") or has_unloaded or not self.old:
             return False
         seen = self.target["pid"]
-        is_new = not seen or not services.identify(seen)
+        is_new = not seen or not launchers.identify(seen)
         return is_new and bool(self.serves or self.operation["together"])
 
     def _pass_gate(self, when: str) -> None:
@@ -85,7 +85,7 @@ class _Restart:
             )
         try:
             return changes.write(self.context, self.operation["changes"])
-        except (Stop, OSError):
+        except (StepFailed, OSError):
             self._restore_peer_urls()
             raise
 
@@ -97,19 +97,19 @@ class _Restart:
             record.entries[entry["number"]]["undone"] = True
             record.save_if_possible()
 
-    def _recover(self, error: Exception, unread: List[changes.Recorded], written: List[changes.Recorded]) -> str:
+    def _recover(self, error: Exception, unloaded: List[changes.Recorded], written: List[changes.Recorded]) -> str:
         """Undo the step, or stop a member that serves the wrong data. Returns the story for the operator."""
-        story = [str(error) if isinstance(error, Stop) else f"The restart could not be followed: {error!r}."]
+        story = [str(error) if isinstance(error, StepFailed) else f"The restart could not be followed: {error!r}."]
         is_intact = not isinstance(error, NotIntact)
         # An earlier step's file may be shared, as a CA file is, with a service that has restarted on it since.
-        shared = [each for each in unread if changes.is_loaded_by_other(each[1], self.service.launcher.key)]
+        shared = [each for each in unloaded if changes.is_loaded_by_other(each[1], self.service.launcher.key)]
         if self.was_serving:
             try:
-                story.append(self._undo([each for each in unread if each not in shared] + written, is_intact))
+                story.append(self._undo([each for each in unloaded if each not in shared] + written, is_intact))
                 story += [
                     f"{entry['path']} stays as it is, since another service runs on it." for _unused, entry in shared
                 ]
-            except (Stop, OSError) as failure:
+            except (StepFailed, OSError) as failure:
                 story.append(f"The step could not be undone: {failure}")
                 is_intact = is_intact and not isinstance(failure, NotIntact)
         if not is_intact and not self.context.undone:
@@ -121,7 +121,7 @@ class _Restart:
         if not recorded and not self.peer_entry:
             return "This step changed no file, so there is nothing to undo."
         # A pod that kubelet has not replaced yet is the one to keep.
-        keeps_old = isinstance(launcher, services.StaticPod) and services.is_alive(self.old)
+        keeps_old = isinstance(launcher, launchers.StaticPod) and launchers.is_alive(self.old)
         failed = None if keeps_old else launcher.process()
         start.check_may_start(self.context, self.target, "before", is_running=bool(failed or keeps_old))
         if failed and is_intact and self._may_be_serving():
@@ -164,9 +164,9 @@ def judge(context: Context, operation: Json) -> None:
     try:
         service.await_new("after", None, operation["service"].get("revision"))
     except NotIntact as error:
-        raise Stop(f"{error}\n{service.keep_stopped()}") from None
+        raise StepFailed(f"{error}\n{service.keep_stopped()}") from None
 
 
 def settle(context: Context, operation: Json) -> None:
     """Give a member the few seconds that its peers take to dial again. The next diagnosis judges the result."""
-    Cluster(context, operation["service"]["after"]["access"]).own_when_up(min(15, context.patience))
+    ClusterClient(context, operation["service"]["after"]["access"]).own_when_up(min(15, context.restart_timeout))

@@ -6,13 +6,13 @@ Its `target` has `before` and `after`: how to find and ask it with the old files
 import time
 from typing import Optional
 
-from . import changes, gates, services
+from ..protocol import Json, StepFailed
+from . import changes, gates, launchers
 from .context import Context
-from .members import Cluster, MemberStatus
-from .outcome import Json, Stop
+from .members import ClusterClient, MemberStatus
 
 
-class NotIntact(Stop):
+class NotIntact(StepFailed):
     """The member runs, on other data than the cluster's."""
 
 
@@ -21,12 +21,12 @@ class Service:
         self.context = context
         self.target = target
         self.program: str = target["program"]
-        self.launcher = services.launcher_for(target)
+        self.launcher = launchers.launcher_for(target)
         # A member's last answer.
         self.status: Optional[MemberStatus] = None
 
-    def cluster(self, when: str) -> Cluster:
-        return Cluster(self.context, self.target[when]["access"])
+    def cluster(self, when: str) -> ClusterClient:
+        return ClusterClient(self.context, self.target[when]["access"])
 
     def serves(self, when: str) -> Optional[bool]:
         """None for a member that has shown neither that it works nor that it does not."""
@@ -36,27 +36,27 @@ class Service:
         return self.status.is_up or (False if self.status.is_down else None)
 
     def await_new(
-        self, when: str, old: Optional[services.Process], revision: Optional[int], unqueryable: bool = False
+        self, when: str, old: Optional[launchers.Process], revision: Optional[int], unqueryable: bool = False
     ) -> None:
         """Wait for a new process that has these settings, and works. `unqueryable`: it could not be asked before."""
-        deadline = time.monotonic() + self.context.patience
+        deadline = time.monotonic() + self.context.restart_timeout
         while True:
             process = self.launcher.process(self.target[when]["words"])
-            if process and not services.is_alive(old):
+            if process and not launchers.is_alive(old):
                 serves = self.serves(when)
                 self._check_intact(revision)
                 if serves or (unqueryable and serves is None and self.status and self.status.members):
                     # Some faults end the program just after its first answer.
                     time.sleep(0.3)
-                    if services.is_alive(process):
+                    if launchers.is_alive(process):
                         return
             if self.launcher.has_crashed():
-                raise Stop(f"{self.program} exits as it starts." + services.last_words(self.launcher.log))
+                raise StepFailed(f"{self.program} exits as it starts." + launchers.fatal_line(self.launcher.log))
             if time.monotonic() > deadline:
-                what = "was not replaced" if services.is_alive(old) else "did not answer"
-                raise Stop(
-                    f"{self.program} {what} within {self.context.patience:g} s."
-                    + services.last_words(self.launcher.log)
+                what = "was not replaced" if launchers.is_alive(old) else "did not answer"
+                raise StepFailed(
+                    f"{self.program} {what} within {self.context.restart_timeout:g} s."
+                    + launchers.fatal_line(self.launcher.log)
                 )
             time.sleep(0.2)
 
@@ -79,14 +79,14 @@ class Service:
         """End the service so that nothing starts it again. Returns what came of that, for the operator."""
         try:
             how = self._stop()
-            gates.retry_until(self._check_ended, self.context.patience)
-        except (Stop, OSError) as failure:
+            gates.retry_until(self._check_ended, self.context.restart_timeout)
+        except (StepFailed, OSError) as failure:
             return f"{self.program} could not be stopped, and clients may read the wrong data from it: {failure}"
         return f"{self.program} has been stopped, so that no client reads the wrong data. {how}"
 
     def _stop(self) -> str:
         self.context.changed = True
-        if isinstance(self.launcher, services.Unit):
+        if isinstance(self.launcher, launchers.Unit):
             self.launcher.stop()
             return f"It starts again when the host reboots, unless you run `systemctl disable {self.launcher.key}`."
         manifest, parked = self.launcher.key, self.launcher.parking_place(self.context.run)
@@ -95,4 +95,4 @@ class Service:
 
     def _check_ended(self) -> None:
         if self.launcher.process():
-            raise Stop("it still runs.")
+            raise StepFailed("it still runs.")

@@ -7,11 +7,11 @@ import shutil
 import time
 from typing import List, Optional
 
-from .. import bolt
-from ..ask import Refused
+from ..etcd import bolt
+from ..etcd.client import RequestFailed
+from ..protocol import Json, StepFailed
 from . import atomic, journal
 from .context import Context
-from .outcome import Json, Stop
 from .snapshot_sources import Source, sources_for
 
 _MEBIBYTE = 1 << 20
@@ -42,11 +42,15 @@ def take(context: Context, operation: Json) -> None:
         path = os.path.join(directory, context.run + ".resumed" + ending) if os.path.exists(first) else first
         os.chmod(partial, 0o600)
         os.rename(partial, path)
-    except (Stop, OSError) as error:
-        why = str(error) if isinstance(error, Stop) else f"{error.filename or directory}: {error.strerror or error}."
+    except (StepFailed, OSError) as error:
+        why = (
+            str(error)
+            if isinstance(error, StepFailed)
+            else f"{error.filename or directory}: {error.strerror or error}."
+        )
         if operation["required"]:
             way_on = "Mend that and run again, or go without a snapshot: -e raftmend_snapshot=false."
-            raise Stop(f"The run stops, since no snapshot could be had. {why} {way_on}") from None
+            raise StepFailed(f"The run stops, since no snapshot could be had. {why} {way_on}") from None
         context.notes.append(f"no snapshot could be had. {why}")
         return
     finally:
@@ -82,11 +86,11 @@ def _obtain(context: Context, operation: Json, path: str) -> Optional[Source]:
             return None
         reasons.append(f"{database} {flaw}")
     text = "; ".join(reasons)
-    raise Stop(f"{text[0].upper()}{text[1:]}.")
+    raise StepFailed(f"{text[0].upper()}{text[1:]}.")
 
 
 def _settled_sources(context: Context, operation: Json) -> List[Source]:
-    deadline = time.monotonic() + (0 if operation["may_copy"] else min(context.patience, _SETTLING_SECONDS))
+    deadline = time.monotonic() + (0 if operation["may_copy"] else min(context.restart_timeout, _SETTLING_SECONDS))
     while True:
         sources = sources_for(context, operation)
         if time.monotonic() >= deadline or not all(source.flaw for source in sources):
@@ -98,7 +102,7 @@ def _check_space(path: str, database_bytes: int) -> None:
     directory = os.path.dirname(os.path.dirname(path))
     needed, free = database_bytes + _RESERVE, shutil.disk_usage(directory).free
     if free < needed:
-        raise Stop(f"{directory} has {free // _MEBIBYTE} MiB free, and a snapshot needs {needed // _MEBIBYTE}.")
+        raise StepFailed(f"{directory} has {free // _MEBIBYTE} MiB free, and a snapshot needs {needed // _MEBIBYTE}.")
 
 
 def _download(source: Source, path: str, seconds: float) -> Optional[str]:
@@ -109,7 +113,7 @@ def _download(source: Source, path: str, seconds: float) -> Optional[str]:
             stream.writelines(source.maintenance.snapshot(seconds))
             stream.flush()
             os.fsync(stream.fileno())
-    except Refused as error:
+    except RequestFailed as error:
         return f"sent no snapshot ({error})"
     flaw = flaw_in(path, hashed=True)
     return flaw and f"sent a snapshot that {flaw}"

@@ -4,11 +4,11 @@ import functools
 import re
 from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ..ask import Refused
-from ..maintenance import Hash, Maintenance, Status
-from ..parallel import gather
+from ..etcd.client import RequestFailed
+from ..etcd.maintenance import Hash, Maintenance, Status
+from ..protocol import Json
+from ..system.parallel import gather
 from .context import Context
-from .outcome import Json
 
 # A member reads all its keys for a hash.
 _HASH_SECONDS = 60
@@ -68,7 +68,7 @@ def _ask(source: Source, operation: Json) -> _Answers:
             return _Answers(status, "is a learner" if status.is_learner else "has no leader")
         # One that was removed, or is cut off, may still name a leader, but gets nothing through raft.
         return _Answers(status, None, source.maintenance.corrupt_members())
-    except Refused as error:
+    except RequestFailed as error:
         return _Answers(status, f"does not answer ({error})")
 
 
@@ -108,5 +108,5 @@ def _most_of_one_span(hashes: Dict[Source, Hash]) -> int:
 def _hash_of(source: Source, revision: int) -> Optional[Hash]:
     try:
         return source.maintenance.hash_at(revision, _HASH_SECONDS)
-    except Refused:
+    except RequestFailed:
         return None

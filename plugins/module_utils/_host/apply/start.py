@@ -9,17 +9,17 @@ import os
 import socket
 from typing import List, Sequence, Set
 
-from ..commands import run, which
-from ..grpc import try_grpc
-from ..network import listening
-from ..parallel import gather
-from ..start_rule import Candidate, Peer, start_blocker
-from ..storage import has_wal, wal_directory, wal_identity
-from ..units import find_units
+from ..etcd.grpc import try_grpc
+from ..etcd.start_rule import Candidate, Peer, start_blocker
+from ..etcd.storage import has_wal, wal_directory, wal_identity
+from ..protocol import Json, StepFailed
+from ..system.commands import run, which
+from ..system.network import listening
+from ..system.parallel import gather
+from ..system.units import find_units
 from . import changes, journal
 from .context import Context
-from .members import Cluster, MemberStatus
-from .outcome import Json, Stop
+from .members import ClusterClient, MemberStatus
 
 
 def check_may_start(context: Context, target: Json, when: str = "after", is_running: bool = False) -> None:
@@ -39,14 +39,16 @@ def check_may_start(context: Context, target: Json, when: str = "after", is_runn
         expected_member_id=target["member_id"],
         forces_new_cluster=place["forces_new_cluster"],
     )
-    why = start_blocker(candidate, _ask_peers(Cluster(context, place["access"]), target, context.timeout, is_running))
+    why = start_blocker(
+        candidate, _ask_peers(ClusterClient(context, place["access"]), target, context.timeout, is_running)
+    )
     if why:
-        raise Stop(why)
+        raise StepFailed(why)
 
 
-def _ask_peers(cluster: Cluster, target: Json, timeout: float, is_running: bool) -> List[Peer]:
+def _ask_peers(cluster: ClusterClient, target: Json, timeout: float, is_running: bool) -> List[Peer]:
     jobs = {
-        index: functools.partial(cluster.asker(neighbour).state, quietly=True)
+        index: functools.partial(cluster.etcd_client(neighbour).state, quietly=True)
         for index, neighbour in enumerate(target["neighbours"])
     }
     answers = {index: MemberStatus(state) for index, state in gather(jobs, 2 * timeout + 2).items() if state}
@@ -75,7 +77,7 @@ def _check_files_are_as_planned(context: Context, target: Json) -> None:
     edited = [path for path in planned if (changes.state_of(path) or {}).get("sha256") != planned[path]]
     for path in [*edited, *sorted(added - set(target["unit_files"]))]:
         if os.path.realpath(path) not in written:
-            raise Stop(f"{path} has changed since it was read. Run again, to plan from what it holds now.")
+            raise StepFailed(f"{path} has changed since it was read. Run again, to plan from what it holds now.")
 
 
 def check_would_come_back(context: Context, target: Json, written: Sequence[str]) -> None:
@@ -85,7 +87,7 @@ def check_would_come_back(context: Context, target: Json, written: Sequence[str]
     faults = [f"{path} does not exist" for path in missing] + _program_faults(place["program"])
     faults += _listener_faults(target) + _endpoint_faults(target, context.timeout)
     if faults:
-        raise Stop(f"{target['program']} is not restarted, since it would not come back: {faults[0]}.")
+        raise StepFailed(f"{target['program']} is not restarted, since it would not come back: {faults[0]}.")
 
 
 def _program_faults(program: str) -> List[str]:

@@ -2,11 +2,11 @@
 
 import os
 
-from ..machine import machine_identity
+from ..protocol import Json, StepFailed
+from ..system.machine import machine_identity
 from . import detached, lock
 from .context import Context
 from .operations import CHANGING, READ_ONLY
-from .outcome import Json, Stop
 
 
 def handle(request: Json) -> Json:
@@ -33,12 +33,12 @@ def carry_out(request: Json) -> Json:
             for operation in request["operations"]:
                 READ_ONLY[operation["do"]](context, operation)
         elif not _is_root():
-            raise Stop("Changes need root. Run with --become.")
+            raise StepFailed("Changes need root. Run with --become.")
         elif request["release"]:
             _release(context, request)
         else:
             answer = _under_locks(context, request)
-    except Stop as error:
+    except StepFailed as error:
         answer = {"stopped": str(error), "busy": isinstance(error, lock.Busy)}
     except OSError as error:
         answer["stopped"] = "{}: {}.".format(error.filename or "A system call failed", error.strerror or error)
@@ -59,7 +59,7 @@ def _under_locks(context: Context, request: Json) -> Json:
     if request["lease"]:
         other = lock.claim(owner, request.get("host", ""), request["lease_seconds"], request.get("dead"))
     else:
-        other = lock.in_the_way(owner, request.get("dead"))
+        other = lock.other_lease(owner, request.get("dead"))
     if other:
         return {"held_by": other}
     if request["operations"]:
@@ -72,7 +72,7 @@ def _under_locks(context: Context, request: Json) -> Json:
 
 
 def _operate(context: Context, request: Json) -> None:
-    with lock.busy(3 * context.patience):
+    with lock.busy(3 * context.restart_timeout):
         # The lease may have gone to another run while this step waited.
         _check_lease(request)
         with lock.staging_for(request["holder"]):
@@ -83,13 +83,13 @@ def _operate(context: Context, request: Json) -> None:
 
 def _check_lease(request: Json) -> None:
     if request["lease"] == "keep" and not lock.holds(request["holder"]):
-        raise Stop("This run no longer holds the lock: another has taken it over, or the host has rebooted.")
+        raise StepFailed("This run no longer holds the lock: another has taken it over, or the host has rebooted.")
 
 
 def _release(context: Context, request: Json) -> None:
     try:
         # A run that has taken the lease over may be going on under the same id.
-        if request.get("finished") and not lock.in_the_way(request["holder"]):
+        if request.get("finished") and not lock.other_lease(request["holder"]):
             with lock.busy(5):
                 context.finish()
     finally:

@@ -89,7 +89,9 @@ def read_script(
     is_target = False
     while start < end:
         part = parts.match(text, start, end)
-        assert part
+        if not part:
+            cuts.hide(start, end, "")
+            break
         kind, start = part.lastgroup, part.end()
         if kind == "word" and is_target:
             if part.group() != "/dev/null":

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._core.diagnose import diagnose
-from ..._core.errors import RaftmendError
-from ..._core.options import Options
-from ..._core.plan.run import Run
+from ..._core.common.errors import RaftmendError
+from ..._core.common.json_type import Json
+from ..._core.diagnosis.diagnose import diagnose
+from ..._core.diagnosis.verdict import verdict_of
+from ..._core.inventory.options import Options
+from ..._core.operations.engine.run import Run
 from ..._core.reports.plan import closing, why_failed
-from ..._core.verdict import verdict_of
-from ..base import Json
 from ..output import write_output
 from ..reporting import publish, short_path
 from .stepping import RunAction, as_printable
@@ -37,6 +37,6 @@ def conclude(action: RunAction) -> Json:
 
 
 def _write_installer_overrides(run: Run, options: Options, label: str) -> list[str]:
-    files = {f"lasting/{label}/{name}": text for plan in run.plans for name, text in plan.keepsakes.items()}
+    files = {f"lasting/{label}/{name}": text for plan in run.plans for name, text in plan.override_files.items()}
     directory = write_output(options, files)
     return [short_path(str(directory / name)) for name in files]

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from ansible import constants
 
-from ....module_utils._host.apply.services import identify
-from ..._core.x509.certificate import format_time
-from ..base import Json
+from ....module_utils._host.apply.launchers import identify
+from ..._core.common.json_type import Json
+from ..._core.formats.x509.certificate import format_time
 
 
 def _controller_pid() -> int:

@@ -7,15 +7,15 @@ from functools import partial
 
 from ansible.errors import AnsibleError
 
-from ..._core.diagnose import diagnose
-from ..._core.errors import RaftmendError
-from ..._core.operations.engine import advance
+from ..._core.common.errors import RaftmendError
+from ..._core.common.json_type import Json
+from ..._core.diagnosis.diagnose import diagnose
+from ..._core.inventory.scope import CNI_USES_ETCD, workers
+from ..._core.operations.engine.advance import advance
+from ..._core.operations.engine.run import Run
+from ..._core.operations.engine.types import Files, Round, Situation
 from ..._core.operations.known import OPERATIONS
-from ..._core.operations.types import Files, Round, Situation
-from ..._core.plan.run import Run
 from ..._core.reports.plan import preview
-from ..._core.scope import CNI_USES_ETCD, workers
-from ..base import Json
 from ..csr_files import read_csr_files
 from ..output import output_directory, remove_output, write_output
 from ..reporting import short_path

@@ -9,12 +9,13 @@ from contextlib import contextmanager, nullcontext
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ..._core.errors import RaftmendError
-from ..._core.operations.stepper import Stepper
+from ..._core.common.errors import RaftmendError
+from ..._core.common.json_type import Json
+from ..._core.common.wording import printable
+from ..._core.operations.engine.run import Run
+from ..._core.operations.engine.stepper import Stepper
 from ..._core.plan.history import run_id
-from ..._core.plan.run import Run
-from ..._core.wording import printable
-from ..base import Action, HostError, Json
+from ..base import Action, HostError
 from ..delegation import delegated
 from ..time_limit import time_limit
 from ..workspace import HOSTS_TO_RELEASE

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 
+from ..common.json_type import Json
 from .addresses import ADVERTISE, LISTEN, dialable, urls_of
-from .host import Json
 from .pki import Identity
 from .services import Client, Member, Service
 

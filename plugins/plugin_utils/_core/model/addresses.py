@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from ..config.types import Config
-from ..config.urls import Url, parse_initial_cluster, parse_url
+from ..formats.etcd_config.types import Config
+from ..formats.etcd_config.urls import Url, parse_initial_cluster, parse_url
 from .host import Host
 from .services import Member
 
@@ -74,3 +74,10 @@ def owner(url: Url, seen_from: Host, members: Sequence[Member], port: Port) -> M
 def _ports(member: Member, *settings: str) -> set[int | None]:
     configs = (member.config, member.live_config)
     return {url.port for config in configs for name in settings for url in urls_of(config, name)}
+
+
+def accepts(listener: Url, url: Url, host: Host) -> bool:
+    """Whether a connection to this URL, once it is on the host, arrives at the listener."""
+    places = {url.bound_address, *addresses_of(url, host)}
+    anywhere = listener.is_wildcard or not listener.host
+    return (listener.scheme, listener.port) == (url.scheme, url.port) and (anywhere or listener.bound_address in places)

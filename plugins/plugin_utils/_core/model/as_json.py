@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from ..config.types import Config
-from ..x509.certificate import Certificate
+from ..common.json_type import Json
+from ..formats.etcd_config.types import Config
+from ..formats.x509.certificate import Certificate
 from .cluster import Cluster
-from .host import Json
 from .links import Link
 from .pki import Identity
 from .services import Member, Service

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..x509.certificate import Certificate
-from .host import Host, Json
+from ..common.json_type import Json
+from ..formats.x509.certificate import Certificate
+from .host import Host
 from .pki import Authority, Identity, Trust
 from .services import ApiServer, Client, Member, Service
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-Json = dict[str, Any]
+from ..common.json_type import Json
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
-from ..x509.certificate import Certificate
-from .host import Json
+from ..common.json_type import Json
+from ..formats.x509.certificate import Certificate
 from .services import Member, Service
 
 

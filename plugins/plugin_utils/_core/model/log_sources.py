@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import re
 
-from .host import Json
+from ..common.json_type import Json
 from .services import Service
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from ..launch.types import Origin
-from ..x509.certificate import Certificate, key_id
-from ..x509.pem import Bundle, read_chain, read_trust
-from ..x509.verify import Usage
+from ..formats.launch.types import Origin
+from ..formats.x509.certificate import Certificate, key_id
+from ..formats.x509.pem import Bundle, read_chain, read_trust
+from ..formats.x509.verify import Usage
 from .host import File, Host
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
-from ..config.urls import Url
-from ..versions import Version
+from ..common.versions import Version
+from ..formats.etcd_config.urls import Url
 from .addresses import network_urls
 from .links import Link
 from .services import Member, Service

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from ..config.types import Config
-from ..launch.pod import Pod
-from ..launch.types import Launch
-from ..versions import Version
-from .host import Host, Json, Process
+from ..common.json_type import Json
+from ..common.versions import Version
+from ..formats.etcd_config.types import Config
+from ..formats.launch.pod import Pod
+from ..formats.launch.types import Launch
+from .host import Host, Process
 from .pki import Identity, Role, Trust
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ class Member(Service):
     status: Status = field(default_factory=Status)
     # Its entry in the cluster's member list.
     stored: StoredMember | None = None
-    # How its own host asks it, as `_host.ask.Asker` takes it.
+    # How its own host asks it, as `_host.ask.EtcdClient` takes it.
     access: Json = field(default_factory=dict)
     # Its data is a copy of that of a member whose home is another host.
     is_clone: bool = False

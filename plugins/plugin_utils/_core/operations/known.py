@@ -1,8 +1,8 @@
 """The operations, by the name that a role gives to the role `apply`."""
 
-from .renewal import RENEWAL
+from .renewal.operation import RENEWAL
 from .repair import REPAIR
-from .rotation import ROTATION
-from .undoing import ROLLBACK
+from .rollback.operation import ROLLBACK
+from .rotation.operation import ROTATION
 
 OPERATIONS = {operation.command: operation for operation in (REPAIR, RENEWAL, ROTATION, ROLLBACK)}

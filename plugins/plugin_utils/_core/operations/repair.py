@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..plan.choose import requests_for_repair
+from ..diagnosis.policy.validate import check_ids
 from ..plan.planner import make_plan
-from ..plan.run import Run
-from ..policy.validate import check_ids
-from .types import Operation, Round, Situation
+from ..plan.requests.repair import requests_for_repair
+from .engine.run import Run
+from .engine.types import Operation, Round, Situation
 
 
 def _next_round(situation: Situation, _run: Run) -> Round:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..model.host import File, Host, Json
+from ..common.json_type import Json
+from ..discovery.find_services import sources
+from ..model.host import File, Host
 from ..model.services import Member, Service
-from ..model.services_found import sources
 from .types import OUTSIDE_LIMIT, Diff, Refused, Task
 
 

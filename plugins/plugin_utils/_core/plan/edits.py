@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ..errors import RaftmendError
-from ..launch.editing import apply_edits
-from ..launch.paths import host_path
+from ..common.errors import RaftmendError
+from ..diagnosis.remedies import CreateFile, EditFile, EditSettings, MoveAside, Remedy, Restore, SetAccess, SetTrust
+from ..formats.launch.editing.apply import apply_edits
+from ..formats.launch.paths import host_path
+from ..formats.x509.issue import replace_certificates
+from ..formats.x509.pem import read_trust
 from ..model.host import File, Host
-from ..remedies import CreateFile, EditFile, EditSettings, MoveAside, Remedy, Restore, SetAccess, SetTrust
-from ..x509.issue import replace_certificates
-from ..x509.pem import read_trust
+from .diffs import certificates_diff, file_diff
 from .drafts import Draft, Drafts
-from .future import reread
-from .showing import certificates_diff, file_diff
+from .edited_service import reread
 from .types import Refused, Task
 
 

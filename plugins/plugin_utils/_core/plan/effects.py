@@ -6,16 +6,24 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ..judging.starting import why_not_start
-from ..launch.pod import same_pod
+from ..common.versions import Version
+from ..diagnosis.checks.member.start_rule import why_not_start
+from ..diagnosis.remedies import Restart, SetPeerUrls, Start
+from ..discovery.find_services import sources
+from ..formats.launch.pod import same_pod
 from ..model.services import Member, Service, State
-from ..model.services_found import sources
-from ..remedies import Restart, SetPeerUrls, Start
-from ..versions import Version
 from .drafts import Draft, Drafts
-from .fitness import differences, in_effect, is_joining, pending_edits, why_clients_lose, why_unfit, why_unproven
-from .future import reread
+from .edited_service import reread
 from .pods import names_pod
+from .start_blockers import (
+    differences,
+    in_effect,
+    is_joining,
+    pending_edits,
+    why_clients_lose,
+    why_start_would_fail,
+    why_unproven,
+)
 from .types import OUTSIDE_LIMIT, Refused, Task
 
 PENDING = "config.pending_restart"
@@ -160,7 +168,7 @@ def _check_start(effect: Effect, drafts: Drafts, configuration: list[Draft], acc
     if not effect.restarts:
         if isinstance(after, Member) and after.config.enabled(_FORCE) and not before.config.enabled(_FORCE):
             raise effect.refuse(f"{_FORCE} is never set: at its next start {before} would drop every other member.")
-        if configuration and before.config.starts and (why := why_unfit(before, after, None)):
+        if configuration and before.config.starts and (why := why_start_would_fail(before, after, None)):
             leave_broken(effect, why)
         return
     if not before.host.changeable:
@@ -170,7 +178,9 @@ def _check_start(effect: Effect, drafts: Drafts, configuration: list[Draft], acc
     if why := why_not_start(before, after):
         raise effect.refuse(why)
     brings_a_fault_back = any(task.request.may_break for task in effect.tasks)
-    if why := why_unfit(before, after, drafts) or (why_unproven(before, after) if brings_a_fault_back else None):
+    if why := why_start_would_fail(before, after, drafts) or (
+        why_unproven(before, after) if brings_a_fault_back else None
+    ):
         leave_broken(effect, why)
     elif not accepts_pending and (pending := pending_edits(before, after)):
         raise effect.refuse(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..findings import Finding
-from ..kinds import KINDS, Severity
+from ..common.finding_kinds import KINDS, Severity
+from ..diagnosis.findings import Finding
+from ..diagnosis.policy.validate import SETTING
+from ..inventory.options import Options
 from ..model.services import State
-from ..options import Options
-from ..policy.validate import SETTING
 from .drafts import pki_files
 from .effects import Effect, leave_broken
 from .history import ROLLBACK

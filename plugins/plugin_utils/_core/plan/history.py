@@ -11,13 +11,14 @@ from datetime import datetime, timedelta, timezone
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from ..diagnose import judge_model
-from ..findings import Finding
+from ..common.json_type import Json
+from ..diagnosis.diagnose import judge_model
+from ..diagnosis.findings import Finding
+from ..diagnosis.remedies import Restart, Start
+from ..inventory.options import Options
 from ..model.cluster import Model
-from ..model.host import Host, Json
+from ..model.host import Host
 from ..model.services import Service
-from ..options import Options
-from ..remedies import Restart, Start
 from .types import Request
 
 ROLLBACK = "rollback"
@@ -173,7 +174,7 @@ def _has_same_intent(run: PastRun, options: Options) -> bool:
 def _only_finishes(run: PastRun, model: Model, options: Options) -> bool:
     """Whether this is a bare repair, which would take on nothing but what that run has left half done."""
     # That module imports this one.
-    from .choose import is_chosen
+    from .requests.repair import is_chosen
 
     if run.command != _REPAIR or _intent(options).keys() & set(_INTENT[_REPAIR]):
         return False
@@ -186,7 +187,7 @@ def _is_left_by(run: PastRun, finding: Finding) -> bool:
     return finding.id in run.findings or (only_starts and set(finding.hosts) <= {host.name for host in run.hosts})
 
 
-def unread_changes(service: Service, commands: Collection[str] | None = None) -> list[Json]:
+def unloaded_changes(service: Service, commands: Collection[str] | None = None) -> list[Json]:
     """Our own changes that the running process started too early to see."""
     return [
         change
@@ -201,7 +202,9 @@ def unfinished_restarts(
     model: Model, only: Collection[str] = (), commands: Collection[str] | None = None
 ) -> Iterator[Request]:
     for service in model.services:
-        changes = [each for each in unread_changes(service, commands) if not only or set(only) & set(each["findings"])]
+        changes = [
+            each for each in unloaded_changes(service, commands) if not only or set(only) & set(each["findings"])
+        ]
         if changes:
             paths = ", ".join(dict.fromkeys(change["path"] for change in changes))
             summary = f"An earlier run changed {paths}, and ended before it had restarted {service.program}."

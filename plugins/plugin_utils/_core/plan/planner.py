@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..errors import RaftmendError
-from ..model.cluster import Cluster, Model
-from ..model.host import Host
-from ..model.services import Service, State
-from ..options import Options
-from ..remedies import (
+from ..common.errors import RaftmendError
+from ..diagnosis.remedies import (
     CopyKey,
     EditSettings,
     ExtendCa,
@@ -23,18 +19,22 @@ from ..remedies import (
     SetTrust,
     Start,
 )
+from ..inventory.options import Options
+from ..model.cluster import Cluster, Model
+from ..model.host import Host
+from ..model.services import Service, State
+from .certificates.ca_extension import draft_extension
+from .certificates.leaves import Leaves
 from .drafts import Drafts
+from .edited_service import is_repairable
 from .edits import draft_remedy
 from .effects import PENDING, Effect, effect_on
-from .extension import draft_extension
-from .fitness import why_unfit
-from .future import is_repairable
 from .harm import check_files_are_judged, check_nothing_is_added, check_services_come_back
-from .lasting.advice import advise
-from .leaves import Leaves
+from .installer_overrides.advice import advise
 from .projection import Projection
 from .reclaim import Reclaiming
 from .rolling import Rolling
+from .start_blockers import why_start_would_fail
 from .types import OUTSIDE_LIMIT, Plan, Refusal, Refused, Request, Step, Task
 from .writing import Writer
 
@@ -108,8 +108,8 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
         reasons={(task.request.id, task.host.name): task.request.summary for task in tasks if task in served},
         notes=tuple(dict.fromkeys([*(note for each in effects for note in each.notes), *leaves.notes])),
         afterwards=tuple(dict.fromkeys((each.id, each.afterwards) for each in requests if each.afterwards)),
-        lasting=tuple(dict.fromkeys(advice.notes)),
-        keepsakes=advice.files,
+        override_notes=tuple(dict.fromkeys(advice.notes)),
+        override_files=advice.files,
     )
 
 
@@ -198,7 +198,7 @@ def _revivals(cluster: Cluster, effects: list[Effect], restart: bool) -> Iterato
         lost_etcd = not cluster.has_quorum or (own and all(each in mended and each and not each.is_up for each in own))
         is_idle = apiserver.state is State.CRASHED and all(effect.before is not apiserver for effect in effects)
         can_start = apiserver.host.changeable and (apiserver.unit or apiserver.manifest) and is_repairable(apiserver)
-        if lost_etcd and is_idle and can_start and not why_unfit(apiserver, apiserver, None):
+        if lost_etcd and is_idle and can_start and not why_start_would_fail(apiserver, apiserver, None):
             first, *_others = mended.values()
             yield Effect(apiserver, apiserver, [], first.tasks, restarts=True)
 

@@ -10,9 +10,9 @@ import json
 
 from yaml import MappingNode
 
-from ..errors import RaftmendError
-from ..launch.pod import Pod, read_pod
-from ..launch.yaml_nodes import compose, entries, get
+from ..common.errors import RaftmendError
+from ..formats.launch.pod import Pod, read_pod
+from ..formats.yaml.nodes import compose, entries, get
 
 ANNOTATION = "raftmend.etcd/restarted-at"
 

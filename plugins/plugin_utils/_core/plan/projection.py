@@ -7,23 +7,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ..config.types import Config
-from ..config.urls import Url
-from ..diagnose import run_checks
-from ..findings import Finding
-from ..judging import effects as abilities
-from ..judging.folding import fold
-from ..judging.members import incoming, listens_at
-from ..judging.settings import accepts
-from ..kinds import Severity
-from ..model.addresses import LISTEN, apiserver_urls, network_urls, owner, urls_of
-from ..model.build import build_model
+from ..common.finding_kinds import Severity
+from ..common.json_type import Json
+from ..diagnosis import capabilities as abilities
+from ..diagnosis.checks.member.members import incoming, listens_at
+from ..diagnosis.diagnose import run_checks
+from ..diagnosis.findings import Finding
+from ..diagnosis.folding import fold
+from ..diagnosis.policy.waivers import waive
+from ..discovery.build import build_model
+from ..formats.etcd_config.types import Config
+from ..formats.etcd_config.urls import Url
+from ..inventory.options import Options
+from ..model.addresses import LISTEN, accepts, apiserver_urls, network_urls, owner, urls_of
 from ..model.cluster import Gap, Model
-from ..model.host import Host, Json
+from ..model.host import Host
 from ..model.links import Failure, Link, Stage
 from ..model.services import ApiServer, Member, Service
-from ..options import Options
-from ..policy.waivers import waive
 from .drafts import Draft, Drafts
 from .effects import Effect
 
@@ -94,7 +94,7 @@ def _findings(results: Sequence[Finding | Gap]) -> list[Finding]:
 def _keys(finding: Finding) -> Iterator[tuple[str, str, Severity]]:
     """A critical finding counts as a warning too, so that one which grows milder is not new."""
     for host in finding.hosts or ("",):
-        yield from ((finding.id, host, severity) for severity in {finding.severity, Severity.WARNING})
+        yield from ((finding.id, host, severity) for severity in dict.fromkeys((finding.severity, Severity.WARNING)))
 
 
 def _rebuild(model: Model, drafts: Drafts, changed: bool) -> Model:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..diagnosis.remedies import ReclaimSpace
 from ..model.cluster import Cluster
 from ..model.services import Member
-from ..remedies import ReclaimSpace
 from .targets import target
 from .types import OUTSIDE_LIMIT, Refused, Step, Task, reasons_of
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..judging.starting import keeps_learners, why_peer_url_stays
+from ..common.json_type import Json
+from ..diagnosis.checks.member.start_rule import keeps_learners, why_peer_url_stays
+from ..diagnosis.remedies import ExtendCa, Restart
+from ..inventory.options import Options
 from ..model.cluster import Cluster
-from ..model.host import Json
 from ..model.services import ApiServer, Member, Service, State
-from ..options import Options
-from ..remedies import ExtendCa, Restart
 from .effects import Effect
 from .snapshot import snapshot_steps
 from .targets import target

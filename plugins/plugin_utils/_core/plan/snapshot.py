@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from ..judging.members import answers, entry_at_its_url, is_learner
-from ..judging.starting import data_dir
+from ..common.json_type import Json
+from ..common.wording import listed
+from ..diagnosis.checks.member.members import answers, entry_at_its_url, is_learner
+from ..diagnosis.checks.member.start_rule import data_dir
 from ..model.cluster import Cluster, StoredMember
-from ..model.host import Json
 from ..model.services import Member
-from ..wording import listed
 from .types import Refused, Step, Task
 
 # etcdctl prints the number where the gateway prints the name.

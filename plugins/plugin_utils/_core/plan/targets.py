@@ -6,20 +6,20 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
 from itertools import pairwise
 
-from ..config.rules.listeners import LISTENERS
-from ..config.types import Config
-from ..judging.members import quota_of
-from ..judging.starting import data_dir
-from ..launch.paths import host_path
+from ..common.json_type import Json
+from ..diagnosis.checks.member.members import quota_of
+from ..diagnosis.checks.member.start_rule import data_dir
+from ..discovery.credentials import OUTSIDE_MOUNTS
+from ..discovery.find_services import sources
+from ..formats.etcd_config.rules.listeners import LISTENERS
+from ..formats.etcd_config.types import Config
+from ..formats.launch.paths import host_path
 from ..model.access import credentials_of
 from ..model.addresses import ADVERTISE, LISTEN, apiserver_urls, dialable, owner, urls_of
 from ..model.cluster import Cluster
-from ..model.credentials import OUTSIDE_MOUNTS
-from ..model.host import Json
 from ..model.services import ApiServer, Member, Service
-from ..model.services_found import sources
 from .drafts import Draft, pki_files
-from .lasting.kubespray import LINK_DIRECTORIES
+from .installer_overrides.kubespray import LINK_DIRECTORIES
 from .types import reasons_of
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ..model.host import Host, Json
-from ..remedies import Remedy
+from ..common.json_type import Json
+from ..diagnosis.remedies import Remedy
+from ..model.host import Host
 
 OUTSIDE_LIMIT = "is outside --limit."
 
@@ -66,7 +67,7 @@ class Diff:
 
 @dataclass(frozen=True)
 class Step:
-    """One visit to one host. Its operations are those of `_host.apply.step`, and may hold `signing.Later` values."""
+    """One visit to one host. Its operations are those of `_host.apply.step`, and may hold `signing.Deferred` values."""
 
     host: str
     title: str
@@ -87,8 +88,8 @@ class Plan:
     # What those requests leave to the operator, each with its id.
     afterwards: tuple[tuple[str, str], ...] = ()
     # Where the installer would undo the changes, and the files for the output directory that keep them.
-    lasting: tuple[str, ...] = ()
-    keepsakes: Mapping[str, str] = field(default_factory=dict)
+    override_notes: tuple[str, ...] = ()
+    override_files: Mapping[str, str] = field(default_factory=dict)
 
 
 def reasons_of(tasks: Iterable[Task]) -> tuple[str, ...]:

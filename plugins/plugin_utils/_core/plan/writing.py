@@ -9,14 +9,15 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from ..errors import RaftmendError
-from ..launch.pod import same_pod
-from ..model.host import File, Host, Json
+from ..common.errors import RaftmendError
+from ..common.json_type import Json
+from ..formats.launch.pod import same_pod
+from ..model.host import File, Host
 from ..model.services import Member, State
 from .drafts import Draft, Drafts
 from .effects import Effect
-from .fitness import is_joining
 from .pods import stamped
+from .start_blockers import is_joining
 from .targets import change, launcher, target
 from .types import Diff, Step, reasons_of
 

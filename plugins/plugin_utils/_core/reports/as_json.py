@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..findings import Finding
+from ..common.json_type import Json
+from ..diagnosis.findings import Finding
 from ..model.cluster import Gap
-from ..model.host import Json
 
 
 def finding_json(finding: Finding) -> Json:

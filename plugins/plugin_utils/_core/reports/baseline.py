@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model.host import Json
-from ..wording import listed
+from ..common.json_type import Json
+from ..common.wording import listed
 from .views import certificates, services, setting_text, tone
 
 # What a fact is about, and on which host.

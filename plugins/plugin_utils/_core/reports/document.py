@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import json
-import shlex
 from collections.abc import Sequence
 
-from ..evidence import Evidence
-from ..findings import Diagnosis, Finding
-from ..kinds import FixMode, Severity
+from ..common.finding_kinds import FixMode, Severity
+from ..common.json_type import Json
+from ..common.playbook_command import playbook_command
+from ..diagnosis.findings import Diagnosis, Finding
+from ..diagnosis.policy.cis import controls_json
+from ..diagnosis.remedies import Reissue, SetAccess
+from ..diagnosis.verdict import verdict_of
+from ..evidence.document import Evidence
+from ..inventory.options import Options
 from ..model.as_json import cluster_json
-from ..model.host import Json
-from ..options import Options
-from ..policy.cis import controls_json
-from ..remedies import Reissue, SetAccess
-from ..verdict import verdict_of
 from .as_json import finding_json, gap_json
 
 SCHEMA = 1
@@ -58,13 +58,6 @@ def repair_command(finding: Finding, inventory: Sequence[str]) -> str | None:
         return None
     is_asked_for = finding.fix.mode is FixMode.ON_REQUEST or finding.severity is Severity.INFO or finding.waived
     return playbook_command("repair", inventory, f"raftmend_allow={finding.id}" if is_asked_for else None)
-
-
-def playbook_command(playbook: str, inventory: Sequence[str], variable: str | None) -> str:
-    sources = (word for source in inventory or ["INVENTORY"] for word in ("-i", source))
-    return shlex.join(
-        ["ansible-playbook", *sources, f"raftmend.etcd.{playbook}", *(("-e", variable) if variable else ())]
-    )
 
 
 def readable_json(value: object, indent: str = "") -> str:

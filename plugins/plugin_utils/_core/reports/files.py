@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 
-from ..diagnose import diagnose
-from ..errors import RaftmendError
-from ..evidence import Evidence
-from ..findings import Diagnosis
-from ..model.host import Json
-from ..options import Options
+from ..common.errors import RaftmendError
+from ..common.json_type import Json
+from ..diagnosis.diagnose import diagnose
+from ..diagnosis.findings import Diagnosis
+from ..evidence.document import Evidence
+from ..inventory.options import Options
 from . import junit, markdown, prometheus
 from .baseline import changes
 from .document import readable_json, report

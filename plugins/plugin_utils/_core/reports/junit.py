@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..model.host import Json
+from ..common.json_type import Json
 from .markup import Markup, on_lines, tag
 from .terminal import finding_lines
 from .views import host_list

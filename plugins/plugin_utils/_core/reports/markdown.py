@@ -6,8 +6,8 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from ..model.host import Json
-from ..wording import printable
+from ..common.json_type import Json
+from ..common.wording import printable
 from .terminal import change_lines, control_lines, finding_lines, gap_lines, member_lines
 from .views import dated, host_list, tone, worst_first
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from ..wording import printable
+from ..common.wording import printable
 
 
 class Markup(str):

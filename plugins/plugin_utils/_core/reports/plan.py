@@ -5,15 +5,15 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..checks.storage_space import CORRUPT, NOSPACE
-from ..findings import Diagnosis, Finding
-from ..kinds import FixMode, Severity
+from ..common.finding_kinds import FixMode, Severity
+from ..common.playbook_command import playbook_command
+from ..common.wording import counted
+from ..diagnosis.checks.storage.space import CORRUPT, NOSPACE
+from ..diagnosis.findings import Diagnosis, Finding
+from ..diagnosis.verdict import Verdict
+from ..operations.engine.run import Run
 from ..plan.history import ROLLBACK
-from ..plan.run import Run
 from ..plan.types import OUTSIDE_LIMIT, Diff, Plan, Refusal, Step
-from ..verdict import Verdict
-from ..wording import counted
-from .document import playbook_command
 
 
 def preview(plan: Plan, show_diffs: bool) -> str:
@@ -52,7 +52,7 @@ def progress(run: Run, index: int) -> str:
 
 
 def closing(
-    run: Run, diagnosis: Diagnosis, keepsakes: Sequence[str], check_mode: bool, inventory: Sequence[str] = ()
+    run: Run, diagnosis: Diagnosis, override_files: Sequence[str], check_mode: bool, inventory: Sequence[str] = ()
 ) -> str:
     remaining = [each for each in diagnosis.findings if each.severity is not Severity.INFO and not each.waived]
     lines = [_headline(run, check_mode)]
@@ -64,8 +64,8 @@ def closing(
         lines += ["", "STOPPED  " + run.stopped.replace("\n", "\n  ")]
     if check_mode or run.changes:
         lines += _notes((text for plan in run.plans for _unused, text in plan.afterwards), "NEXT")
-        lines += _notes([note for plan in run.plans for note in plan.lasting], "LASTING")
-        lines += [f"  {path}" for path in keepsakes]
+        lines += _notes([note for plan in run.plans for note in plan.override_notes], "LASTING")
+        lines += [f"  {path}" for path in override_files]
     if run.changes and run.command != ROLLBACK:
         lines += ["", "To undo it: " + playbook_command("rollback", inventory, f"raftmend_run={run.id}")]
     return "\n".join(lines)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model.host import Json
-from ..wording import printable
+from ..common.json_type import Json
+from ..common.wording import printable
 from .views import certificates, moment, services
 
 _HELP = {

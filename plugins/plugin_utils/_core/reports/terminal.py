@@ -5,8 +5,8 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-from ..model.host import Json
-from ..wording import printable
+from ..common.json_type import Json
+from ..common.wording import printable
 from .views import CONTROL_WORDS, cluster_title, dated, details, host_list, tone, worst_first
 
 # Given a severity or a verdict's status, and a text.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime, timezone
 
-from ..model.host import Json
-from ..wording import listed
+from ..common.json_type import Json
+from ..common.wording import listed
 
 CONTROL_WORDS = {"pass": "pass", "fail": "fail", "unknown": "not checked", "not_applicable": "does not apply"}
 # Every member has its own value for these.

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
 
-from ...x509 import der, fields, keys
-from ...x509.certificate import Certificate, parse_certificate
+from ...formats.x509 import der, fields, keys
+from ...formats.x509.certificate import Certificate, parse_certificate
 from .names import Aliases
 
 # ansible-core depends on cryptography, but ansible-test imports every file without it.

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from ...evidence import Evidence
-from ...model.host import Json
-from ...x509.certificate import Certificate, parse_certificate
-from ...x509.fields import read_attributes
+from ...common.json_type import Json
+from ...evidence.document import Evidence
+from ...formats.x509.certificate import Certificate, parse_certificate
+from ...formats.x509.fields import read_attributes
 from .certificates import BLOCK, Reissuer, read_block
 from .names import Aliases
 

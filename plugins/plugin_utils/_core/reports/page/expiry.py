@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from ...model.host import Json
-from ...options import Options
-from ...wording import counted, listed
+from ...common.json_type import Json
+from ...common.wording import counted, listed
+from ...inventory.options import Options
 from ..markup import Markup, tag
 from ..views import certificates, host_list
 from .parts import badge, note, section

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...model.host import Json
-from ...options import Options
-from ...wording import counted
+from ...common.json_type import Json
+from ...common.wording import counted
+from ...inventory.options import Options
 from ..markup import Content, Markup, on_lines, tag
 from ..views import CONTROL_WORDS, dated, details, differing_settings, host_list, tone, worst_first
 from .expiry import timeline

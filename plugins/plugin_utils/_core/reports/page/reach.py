@@ -6,9 +6,9 @@ import cmath
 import math
 from collections.abc import Iterator
 
-from ...model.host import Json
+from ...common.json_type import Json
+from ...common.wording import counted
 from ...model.links import Stage
-from ...wording import counted
 from ..markup import Content, Markup, tag
 from ..views import services
 from .parts import badge, note, section, table

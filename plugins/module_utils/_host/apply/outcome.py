@@ -1,9 +1,0 @@
-"""How an operation on a host ends."""
-
-from typing import Any, Dict
-
-Json = Dict[str, Any]
-
-
-class Stop(Exception):
-    """The run must end here. The message is for the operator, and follows the host's name."""

@@ -1,0 +1,60 @@
+"""The first visit to a host: what defines etcd and kube-apiserver here, and what runs."""
+
+import functools
+import glob
+import os
+import socket
+import sys
+import time
+from typing import Iterable, Set
+
+from ..apply import history
+from ..protocol import Json
+from ..system import network, units
+from ..system.commands import run
+from ..system.machine import machine_identity
+from ..system.parallel import Job, gather
+from ..system.sources import Sources
+from . import cni, kubeadm
+
+_PATIENCE = 5
+
+
+def find(request: Json) -> Json:
+    """`read` and `exist` in the request are glob patterns that tell the installers apart."""
+    deadline = time.monotonic() + _PATIENCE
+    addresses = Job(network.addresses)
+    sources = Sources(_matches(request["read"]))
+    banners = gather({path: functools.partial(_banner, path) for path in sources.programs}, _PATIENCE)
+
+    return {
+        "hostname": socket.gethostname(),
+        "machine": machine_identity(),
+        "time": time.time(),
+        "uid": os.geteuid(),
+        "python": ".".join(map(str, sys.version_info[:3])),
+        "systemd": units.systemd_version() if sources.units else 0,
+        "addresses": addresses.result(deadline) or [],
+        "processes": sources.processes,
+        "units": sources.units,
+        "pod_directories": sources.pod_directories,
+        "manifests": sources.manifests,
+        "parked_manifests": sources.parked,
+        "k3s_configs": sources.k3s_configs,
+        "kubeadm": kubeadm.describe_kubeadm(),
+        "cni_processes": cni.find_cni_processes(),
+        "banners": {path: banner for path, banner in banners.items() if banner},
+        "existing": sorted(_matches(request["exist"])),
+        "journal": history.overview(),
+        "files": sources.shown_files(),
+    }
+
+
+def _matches(patterns: Iterable[str]) -> Set[str]:
+    return {path for pattern in patterns for path in glob.glob(pattern)}
+
+
+def _banner(program: str) -> str:
+    # As its owner, so that whoever can replace the binary gains nothing by it.
+    answer = run([program, "--version"], timeout=_PATIENCE, uid=os.stat(program).st_uid)
+    return answer.text[:500] if answer.ok else ""

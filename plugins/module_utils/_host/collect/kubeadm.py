@@ -1,0 +1,44 @@
+"""The public parts of the certificates that kubeadm issues beside etcd's, and that expire on the same day."""
+
+import base64
+import binascii
+import os
+import re
+from typing import Any, Dict
+
+from ..system.commands import which
+from ..system.files import peek
+
+HOME = "/etc/kubernetes"
+# By the names that `kubeadm certs renew` takes.
+CERTIFICATES = ("apiserver", "apiserver-kubelet-client", "front-proxy-client")
+KUBECONFIGS = ("admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf")
+_AUTHORITIES = ("ca", "front-proxy-ca")
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
+_EMBEDDED = re.compile(r"""client-certificate-data["']?:\s*["']?([A-Za-z0-9+/=]+)""")
+
+
+def describe_kubeadm() -> Dict[str, Any]:
+    """Empty on a host that kubeadm did not set up. It runs no program, and returns nothing but certificates."""
+    directory = os.path.realpath(os.path.join(HOME, "pki"))
+    if not any(os.path.exists(os.path.join(HOME, name)) for name in KUBECONFIGS):
+        return {}
+    leaves = {name: _entry(os.path.join(directory, name + ".crt")) for name in CERTIFICATES}
+    leaves.update({name: _entry(os.path.join(HOME, name)) for name in KUBECONFIGS})
+    authorities = {
+        name: dict(_entry(stem + ".crt"), has_key=os.path.exists(stem + ".key"))
+        for name in _AUTHORITIES
+        for stem in [os.path.join(directory, name)]
+    }
+    return {"program": which("kubeadm"), "directory": directory, "leaves": leaves, "authorities": authorities}
+
+
+def _entry(path: str) -> Dict[str, Any]:
+    text = peek(path)
+    embedded = _EMBEDDED.search(text)
+    try:
+        text = base64.b64decode(embedded.group(1)).decode("ascii", "replace") if embedded else text
+    except binascii.Error:
+        text = ""
+    first = _CERTIFICATE.search(text)
+    return {"path": path, "pem": first.group(0) + "\n" if first else ""}

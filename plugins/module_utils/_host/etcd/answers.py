@@ -1,0 +1,31 @@
+"""Read etcd's answers, which differ between the gateway, etcdctl and the peer port."""
+
+import re
+from typing import List
+
+from ..protocol import Json
+
+# Of those that a member list or a flag names, no more are tried.
+MAX_ENDPOINTS = 64
+
+
+def stored_members(state: Json) -> List[Json]:
+    """The member list in a state, from whichever source gave one, with hex ids."""
+    entries = state.get("members") or state.get("peer", {}).get("members")
+    return [
+        {
+            "id": format(int(entry.get("ID") or entry["id"]), "x"),
+            "name": str(entry.get("name", "")),
+            "peer_urls": [str(url) for url in entry.get("peerURLs") or ()],
+            "client_urls": [str(url) for url in entry.get("clientURLs") or ()],
+            "is_learner": bool(entry.get("isLearner")),
+        }
+        for entry in (entries if isinstance(entries, list) else [])
+        if isinstance(entry, dict) and str(entry.get("ID") or entry.get("id")).isdigit()
+    ]
+
+
+def alarms_in(text: str) -> List[Json]:
+    """As etcdctl prints them, and as a status lists them among its errors."""
+    found = re.findall(r"(?:memberID:\s*(\d+)\s+)?alarm:\s*(\w+)", text)
+    return [{"memberID": member or "0", "alarm": alarm} for member, alarm in found]

@@ -1,0 +1,84 @@
+"""etcd's Maintenance service, which tells of a member's data and hands it out."""
+
+from typing import Iterator, List, NamedTuple, Optional, Tuple
+
+from ..protocol import Json
+from .client import RequestFailed
+from .protobuf import fields_of
+from .rpc import Caller, Fields
+
+_CORRUPT = 2
+
+
+class Status(NamedTuple):
+    """Ids are hex."""
+
+    cluster_id: str
+    member_id: str
+    revision: int
+    version: str
+    database_bytes: int
+    has_leader: bool
+    is_learner: bool
+
+
+class Hash(NamedTuple):
+    value: int
+    # From the last compaction up to a revision. Only hashes of the same span can be compared.
+    span: Tuple[int, int]
+
+
+class Maintenance:
+    """Of one member. Every failure is raised as Refused."""
+
+    def __init__(self, access: Json, login: Optional[Json], timeout: float) -> None:
+        self._caller = Caller(access, login, timeout)
+        self._timeout = timeout
+
+    def status(self) -> Status:
+        answer = _fields(self._caller.call("Maintenance/Status"))
+        header = _fields(_bytes(answer, 1))
+        return Status(
+            cluster_id=format(_number(header, 1), "x"),
+            member_id=format(_number(header, 2), "x"),
+            revision=_number(header, 3),
+            version=_bytes(answer, 2).decode("ascii", "replace"),
+            database_bytes=_number(answer, 3),
+            has_leader=bool(_number(answer, 4)),
+            is_learner=bool(_number(answer, 10)),
+        )
+
+    def corrupt_members(self) -> List[str]:
+        """The ids that CORRUPT alarms name, with "0" for one that names none. The request goes through raft."""
+        answer, alarms = self._caller.call("Maintenance/Alarm", seconds=3 * self._timeout), []
+        while len(answer) > 1:
+            # The header and each alarm are short enough for one byte of length.
+            field, answer = _fields(answer[: 2 + answer[1]]), answer[2 + answer[1] :]
+            alarms.append(_fields(_bytes(field, 2)))
+        return [format(_number(alarm, 1), "x") for alarm in alarms if _number(alarm, 2) == _CORRUPT]
+
+    def hash_at(self, revision: int, seconds: float) -> Hash:
+        """Revision 0 is the present one. etcd has this call from 3.3."""
+        answer = _fields(self._caller.call("Maintenance/HashKV", {1: revision}, seconds))
+        return Hash(_number(answer, 2), (_number(answer, 3), revision or _number(_fields(_bytes(answer, 1)), 3)))
+
+    def snapshot(self, seconds: float) -> Iterator[bytes]:
+        """The database in pieces, and then its SHA-256."""
+        return (_bytes(_fields(message), 3) for message in self._caller.stream("Maintenance/Snapshot", seconds))
+
+
+def _fields(message: bytes) -> Fields:
+    try:
+        return fields_of(message)
+    except ValueError as error:
+        raise RequestFailed(f"its answer cannot be read: {error}") from None
+
+
+def _number(fields: Fields, number: int) -> int:
+    value = fields.get(number)
+    return value if isinstance(value, int) else 0
+
+
+def _bytes(fields: Fields, number: int) -> bytes:
+    value = fields.get(number)
+    return value if isinstance(value, bytes) else b""

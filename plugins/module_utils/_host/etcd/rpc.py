@@ -1,0 +1,190 @@
+"""Call a member over gRPC, as its real clients do. That needs no etcdctl and no gateway, and passes host-whitelist."""
+
+import re
+import struct
+import time
+from typing import Dict, Iterator, List, Optional, Tuple, Union
+from urllib.parse import unquote
+
+from ..protocol import Json
+from ..system.pki import choose_credentials
+from . import hpack
+from .client import RequestFailed
+from .connection import Connection, Credentials, Failed
+from .protobuf import fields_of
+
+Fields = Dict[int, Union[int, bytes]]
+_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
+_END_STREAM = _ACKNOWLEDGE = 1
+_END_HEADERS = 4
+_INITIAL_WINDOW_SIZE = 4
+_WINDOW = 8 << 20
+_LARGEST_FRAME = 1 << 14
+_LARGEST_MESSAGE = 4 << 20
+# How long a stream may fall silent once it has begun.
+_SILENCE = 60
+_NOT_ALLOWED = re.compile("user name|user not found|permission denied|invalid auth token")
+
+
+def encode(fields: Fields) -> bytes:
+    """A protobuf message."""
+    return b"".join(
+        hpack.varint(number << 3) + hpack.varint(value)
+        if isinstance(value, int)
+        else hpack.varint(number << 3 | 2) + hpack.varint(len(value)) + value
+        for number, value in fields.items()
+    )
+
+
+def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
+    return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+class _Call(Connection):
+    """One call has a connection to itself."""
+
+    protocols = ("h2",)
+
+    def begin(self, method: str, message: bytes, token: Optional[str]) -> None:
+        headers = {
+            ":method": "POST",
+            ":scheme": self._url.partition(":")[0],
+            ":path": "/etcdserverpb." + method,
+            ":authority": self._authority,
+            "content-type": "application/grpc",
+            "te": "trailers",
+            **({"token": token} if token else {}),
+        }
+        self.send(
+            _PREFACE
+            + _frame(_SETTINGS, 0, 0, struct.pack(">HI", _INITIAL_WINDOW_SIZE, _WINDOW))
+            + _frame(_WINDOW_UPDATE, 0, 0, struct.pack(">I", _WINDOW))
+            + _frame(_HEADERS, _END_HEADERS, 1, hpack.encode(headers))
+            + _frame(_DATA, _END_STREAM, 1, struct.pack(">BI", 0, len(message)) + message)
+        )
+
+    def messages(self, deadline: float) -> Iterator[bytes]:
+        pending = b""
+        for data in self._data():
+            self.extend(min(_SILENCE, deadline - time.monotonic()))
+            pending += data
+            while len(pending) >= 5:
+                end = 5 + int.from_bytes(pending[1:5], "big")
+                if end > _LARGEST_MESSAGE:
+                    raise ValueError("its answer is too large")
+                if len(pending) < end:
+                    break
+                yield pending[5:end]
+                pending = pending[end:]
+
+    def _data(self) -> Iterator[bytes]:
+        """It ends well only where the member says that the call did."""
+        stream, received = self.makefile("rb"), 0
+        while True:
+            header = stream.read(9)
+            length = int.from_bytes(header[:3], "big")
+            if length > _LARGEST_FRAME:
+                raise ValueError("it does not speak gRPC")
+            if len(header) < 9 or header[3] in (_RESET, _GO_AWAY):
+                raise ValueError("it hung up")
+            kind, flags, payload = header[3], header[4], stream.read(length)
+            if kind == _HEADERS and flags & _END_STREAM:
+                trailers = hpack.spelled_out(payload)
+                if trailers.get("grpc-status") != "0":
+                    raise RequestFailed(unquote(trailers.get("grpc-message", "it gave no reason"))[:200])
+                return
+            if kind in (_SETTINGS, _PING) and not flags & _ACKNOWLEDGE:
+                self.send(_frame(kind, _ACKNOWLEDGE, 0, payload if kind == _PING else b""))
+            elif kind == _DATA:
+                received += length
+                if received >= _WINDOW // 2:
+                    self.send(b"".join(_frame(_WINDOW_UPDATE, 0, to, struct.pack(">I", received)) for to in (0, 1)))
+                    received = 0
+                yield payload
+
+
+class Caller:
+    """`access` and `login` are those of `ask.EtcdClient`. Every failure is raised as Refused."""
+
+    def __init__(self, access: Json, login: Optional[Json], timeout: float) -> None:
+        self._ca, self._login, self._timeout = access.get("ca"), login, timeout
+        pairs: List[Credentials] = [*choose_credentials(access.get("credentials", []), access.get("client_ca"))]
+        # The one that worked last comes first.
+        self._routes: List[Tuple[str, Credentials]] = [
+            (url, pair)
+            for url in access.get("client_urls", [])
+            for pair in (pairs if pairs and url.startswith("https") else [None])
+        ]
+        self._token: Optional[str] = None
+        self._no_login = (
+            "If etcd has users, set raftmend_etcd_user and raftmend_etcd_password to one with the role root"
+        )
+
+    def call(self, method: str, request: Optional[Fields] = None, seconds: Optional[float] = None) -> bytes:
+        """`method` is such as Maintenance/Status."""
+        self._log_in()
+        return self._only_answer(method, request or {}, seconds or self._timeout, secret=bool(self._token))
+
+    def stream(self, method: str, seconds: float) -> Iterator[bytes]:
+        self._log_in()
+        return self._answers(method, {}, min(seconds, _SILENCE), seconds, secret=bool(self._token))
+
+    def _log_in(self) -> None:
+        """Where that fails the calls go without a token, since a certificate may do, or etcd may want neither."""
+        login, self._login = self._login, None
+        if not login:
+            return
+        request: Fields = {1: str(login["user"]).encode(), 2: str(login["password"]).encode()}
+        try:
+            # Checking a password is slow on purpose.
+            token = fields_of(self._only_answer("Auth/Authenticate", request, 3 * self._timeout, secret=True)).get(2)
+        except (RequestFailed, ValueError) as error:
+            self._no_login = f"The login failed: {error}"
+        else:
+            self._token = token.decode("ascii", "replace") if isinstance(token, bytes) else None
+
+    def _only_answer(self, method: str, request: Fields, seconds: float, secret: bool) -> bytes:
+        answer = None
+        for message in self._answers(method, request, seconds, seconds, secret):
+            answer = message
+        if answer is None:
+            raise RequestFailed("it gave no answer")
+        return answer
+
+    def _answers(
+        self, method: str, request: Fields, idle_seconds: float, seconds: float, secret: bool
+    ) -> Iterator[bytes]:
+        failures: List[str] = []
+        silent: List[str] = []
+        for url, credentials in tuple(self._routes):
+            if url in silent:
+                continue
+            begun = False
+            try:
+                call = self._connect(url, credentials, secret)
+                with call:
+                    call.extend(idle_seconds)
+                    call.begin(method, encode(request), self._token)
+                    for message in call.messages(time.monotonic() + seconds):
+                        begun = True
+                        yield message
+            except RequestFailed as error:
+                if not _NOT_ALLOWED.search(str(error)):
+                    raise
+                failures.insert(0, f"{error}. {self._no_login}")
+            except (Failed, OSError, ValueError) as error:
+                failures.append(f"{url}: {error}")
+                silent += [url] if "timed out" in str(error) else []
+            else:
+                self._routes.sort(key=lambda route: route != (url, credentials))
+                return
+            if begun:
+                raise RequestFailed(f"its answer broke off ({failures[-1]})")
+        raise RequestFailed(failures[0] if failures else "it has no client URL that can be dialled")
+
+    def _connect(self, url: str, credentials: Credentials, secret: bool) -> _Call:
+        # A password or a token goes only to a server that the cluster's CA vouches for.
+        if secret and url.startswith("https") and not self._ca:
+            raise RequestFailed("the login was not sent, since no CA file here vouches for the member")
+        return _Call(url, credentials, self._timeout, self._ca if secret else None)

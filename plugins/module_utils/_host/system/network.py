@@ -1,0 +1,116 @@
+"""The host's addresses, listening sockets and resolver."""
+
+import ipaddress
+import os
+import re
+import socket
+import struct
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
+
+from .commands import run
+from .processes import pids, program_of
+from .products import kops_addresses
+
+_LISTEN, _ESTABLISHED = "0A", "01"
+
+
+def addresses() -> List[str]:
+    """With their prefix lengths."""
+    return re.findall(r"\binet6? ([0-9a-f.:]+(?:/\d+)?)", run(["ip", "-o", "address", "show"]).text)
+
+
+def listening(ports: Sequence[int], likely_owners: Sequence[int]) -> List[Dict[str, Any]]:
+    sockets = {inode: (address, port) for address, port, inode in _listeners() if port in ports}
+    owners = _owners(set(sockets), likely_owners)
+    return [
+        {
+            "address": address,
+            "port": port,
+            "pid": owners.get(inode),
+            "program": program_of(owners[inode]) if inode in owners else None,
+        }
+        for inode, (address, port) in sockets.items()
+    ]
+
+
+def dialled_from_elsewhere(ports: Sequence[int]) -> Dict[Tuple[str, int], str]:
+    """Each of this host's addresses and ports to which another host is connected, with one such host's address."""
+    connected = _sockets(_ESTABLISHED)
+    return {own: other[0] for own, other, _unused in connected if own[1] in ports and not _is_own(other[0], own[0])}
+
+
+def _is_own(address: str, local: str) -> bool:
+    return address == local or ipaddress.ip_address(address).is_loopback
+
+
+def _listeners() -> Iterator[Tuple[str, int, str]]:
+    return ((own[0], own[1], inode) for own, _unused, inode in _sockets(_LISTEN))
+
+
+def _sockets(state: str) -> Iterator[Tuple[Tuple[str, int], Tuple[str, int], str]]:
+    """The local end, the other end and the inode of each TCP socket in this state."""
+    for table in filter(os.path.exists, ("/proc/net/tcp", "/proc/net/tcp6")):
+        with open(table, encoding="ascii") as stream:
+            for fields in map(str.split, stream):
+                if fields[3] == state:
+                    yield _endpoint(fields[1]), _endpoint(fields[2]), fields[9]
+
+
+def _endpoint(text: str) -> Tuple[str, int]:
+    packed, port = text.split(":")
+    words = [int(packed[at : at + 8], 16) for at in range(0, len(packed), 8)]
+    address = ipaddress.ip_address(struct.pack("=" + "I" * len(words), *words))
+    return str(getattr(address, "ipv4_mapped", None) or address), int(port, 16)
+
+
+def _owners(inodes: Set[str], likely: Sequence[int]) -> Dict[str, int]:
+    owners: Dict[str, int] = {}
+    for pid in [*likely, *pids()]:
+        if len(owners) == len(inodes):
+            break
+        for target in _descriptors(pid):
+            if target.startswith("socket:[") and target[8:-1] in inodes:
+                owners.setdefault(target[8:-1], pid)
+    return owners
+
+
+def _descriptors(pid: int) -> Iterator[str]:
+    directory = "/proc/{}/fd".format(pid)
+    try:
+        names = os.listdir(directory)
+    except OSError:
+        return
+    for name in names:
+        try:
+            yield os.readlink(os.path.join(directory, name))
+        except OSError:
+            continue
+
+
+def look_up(name: str) -> Dict[str, Any]:
+    try:
+        answers = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
+    except (OSError, ValueError) as error:
+        known = kops_addresses(name)
+        if known:
+            return {"addresses": known}
+        return {"addresses": [], "error": getattr(error, "strerror", None) or str(error)}
+    return {"addresses": list(dict.fromkeys(answer[4][0] for answer in answers))}
+
+
+def look_up_reverse(address: str) -> Dict[str, Any]:
+    try:
+        name, aliases, _unused = socket.gethostbyaddr(address)
+    except OSError as error:
+        return {"names": [], "error": error.strerror or str(error)}
+    return {"names": [name, *aliases]}
+
+
+def source_for(address: str) -> Optional[str]:
+    """The address that the routing table would send from. Connecting a UDP socket sends nothing."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM) as etcd_client:
+            etcd_client.connect((address, 9))
+            return str(etcd_client.getsockname()[0])
+    except OSError:
+        return None

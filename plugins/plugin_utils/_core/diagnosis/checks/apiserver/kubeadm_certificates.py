@@ -1,0 +1,102 @@
+"""The certificates that kubeadm issues beside etcd's. Renewing only etcd's would leave the control plane down."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ....common.finding_kinds import Kind
+from ....common.versions import Version
+from ....common.wording import listed
+from ....formats.x509.certificate import Certificate, format_time
+from ....formats.x509.pem import read_chain
+from ....inventory.options import Options
+from ....model.cluster import Model
+from ....model.host import Host
+from ...findings import Finding, Fix, advice, on_request
+from ...registry import check
+from ...remedies import Operate, Remedy, Restart
+from ..cert.dates import is_near, severity_of, when
+
+KUBEADM_EXPIRY = Kind(
+    "apiserver.cert_expiry",
+    symptom="kubectl, the scheduler and the controller manager are turned away, or soon will be, even with etcd well.",
+    cause="kube-apiserver's own certificates, or those in kubeadm's kubeconfigs, have expired or expire within "
+    "`raftmend_warning_days`. kubeadm issues them on the same day as etcd's.",
+    fix="On request, `kubeadm certs renew` runs for each of them, under the journal.",
+    errors=("certificate has expired or is not yet valid", "You must be logged in to the server (Unauthorized)"),
+)
+_RELOADS = Version(1, 17)
+_AFTERWARDS = "Then restart the scheduler and the controller manager, and copy admin.conf anew to where kubectl runs."
+
+
+@dataclass(frozen=True)
+class _Due:
+    host: Host
+    # As `kubeadm certs renew` takes it.
+    name: str
+    path: str
+    certificate: Certificate
+
+
+@check
+def kubeadm_dates(model: Model, options: Options) -> Iterator[Finding]:
+    hosts = dict.fromkeys(each.host for each in model.apiservers if each.manifest)
+    due = sorted((each for host in hosts for each in _due(host, options)), key=lambda each: each.certificate.not_after)
+    if not due:
+        return
+    first, now = due[0], due[0].host.now
+    names = listed((each.name for each in due), most=7)
+    yield Finding(
+        KUBEADM_EXPIRY,
+        severity_of(first.certificate, now, options),
+        tuple(sorted({each.host.name for each in due})),
+        f"kubeadm's {names} must be renewed: {first.name} {when(first.certificate, now)}.",
+        _fix(model, due),
+        tuple(
+            ("file", f"{each.host.name}:{each.path}, valid to {format_time(each.certificate.not_after)}")
+            for each in due
+        ),
+    )
+
+
+def _due(host: Host, options: Options) -> Iterator[_Due]:
+    for name, entry in (host.found.get("kubeadm") or {}).get("leaves", {}).items():
+        for certificate in read_chain(entry["pem"]).certificates:
+            if is_near(certificate, host.now, options):
+                yield _Due(host, name, entry["path"], certificate)
+
+
+def _fix(model: Model, due: list[_Due]) -> Fix:
+    names = list(dict.fromkeys(each.name for each in due))
+    text = f"On each host run `kubeadm certs renew NAME` for {listed(names, most=7)}. {_AFTERWARDS}"
+    if why := next(filter(None, map(_obstacle, due)), None):
+        return advice(f"{why} {text}")
+    remedies: list[Remedy] = []
+    for host in dict.fromkeys(each.host for each in due):
+        own, kubeadm = [each for each in due if each.host is host], host.found["kubeadm"]
+        renewals = [[each.name, _rewritten(each.path)] for each in own]
+        operation = {"do": "kubeadm_renew", "renewals": renewals} | {
+            key: kubeadm[key] for key in ("program", "directory")
+        }
+        remedies.append(Operate(host, f"kubeadm certs renew {', '.join(each.name for each in own)}", operation))
+        old = (each for each in model.apiservers if each.host is host and each.version and each.version < _RELOADS)
+        remedies += [Restart(apiserver) for apiserver in old if any(each.path.endswith(".crt") for each in own)]
+    return on_request(text, *remedies)
+
+
+def _rewritten(path: str) -> list[str]:
+    return [path, f"{path.removesuffix('.crt')}.key"] if path.endswith(".crt") else [path]
+
+
+def _obstacle(due: _Due) -> str | None:
+    host, kubeadm = due.host, due.host.found["kubeadm"]
+    if not kubeadm["program"]:
+        return f"{host.name} has no kubeadm on its PATH."
+    for entry in kubeadm["authorities"].values():
+        for authority in read_chain(entry["pem"]).certificates:
+            if due.certificate.signed_by(authority) and authority.not_after < host.now:
+                return f"First replace {entry['path']} on {host.name}, which has expired too."
+            if due.certificate.signed_by(authority) and entry["has_key"]:
+                return None
+    return f"{host.name} lacks the key of {due.certificate.issuer}, which kubeadm needs."

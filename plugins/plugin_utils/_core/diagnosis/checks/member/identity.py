@@ -1,0 +1,234 @@
+"""Whether each member's data is there, and is that of the member whom the cluster expects on that host."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ....common.finding_kinds import Kind, Severity
+from ....common.wording import listed
+from ....discovery.running import recent_lines
+from ....inventory.options import Options
+from ....model.addresses import ADVERTISE, LISTEN
+from ....model.cluster import Cluster, Model
+from ....model.services import Member, State
+from ... import capabilities
+from ...findings import Finding, advice
+from ...registry import check
+from .members import MISMATCH, WRONG_CLUSTER, entry_at_its_url, last_said, outage, rejoining
+
+_LOST = ("has already been bootstrapped", "Was the raft log corrupted, truncated, or lost?")
+_REMOVED = ("the member has been permanently removed from the cluster",)
+FOREIGN_PEER = Kind(
+    "member.foreign_peer",
+    symptom="Members log a mismatch many times a second, while they all agree on the cluster ID.",
+    cause="An etcd of another cluster, often the one that this replaced, still dials their addresses.",
+    fix="Stop that etcd. Leave the members' own data alone.",
+    errors=MISMATCH,
+)
+DATA_LOST = Kind(
+    "member.data_lost",
+    symptom="A member that the cluster knows exits as it starts, or would.",
+    cause="Its WAL is gone: the volume is not mounted, data-dir has changed, or the directory was emptied.",
+    fix="Mount the volume. If the data is gone for good, remove the member and add it again. It is never started.",
+    errors=_LOST,
+)
+REMOVED = Kind(
+    "member.removed",
+    symptom="etcd exits seconds after each start, and the cluster has one member fewer than the inventory.",
+    cause="It was removed from the member list, or never added.",
+    fix="Disable it, or move its data aside and add it as a new member. It is never started as it is.",
+    errors=(*_REMOVED, "data-dir used by this member must be removed", "member count is unequal"),
+)
+CLONED = Kind(
+    "member.cloned",
+    symptom="Two hosts hold one member's ID. If both run, they take each other's place, and writes may be lost.",
+    cause="A data directory or a whole disk was copied from another member.",
+    fix="Keep it stopped, move its data aside, and add it as a new member. It is never started as it is.",
+)
+# A foreign peer dials ten times a second, so older lines tell of one that has stopped.
+_STILL_DIALLING_SECONDS = 5
+
+
+@check
+def identities(model: Model, _options: Options) -> Iterator[Finding]:
+    for member in model.members:
+        if member.is_stray:
+            yield _stray(member)
+        elif member.is_clone:
+            yield _cloned(member)
+        elif _is_removed(member):
+            yield _removed(member)
+        elif finding := _data_lost(member):
+            yield finding
+
+
+def _stray(member: Member) -> Finding:
+    cluster, status = member.cluster, member.status
+    ours = [each for each in cluster.members if each.status.cluster_id == cluster.id]
+    fix = rejoining(member)
+    if len(ours) < cluster.quorum or (status.revision or 0) > max(each.status.revision or 0 for each in ours):
+        fix = f"Make sure which side has the data that you want, and take a snapshot of both. If it is not this: {fix}"
+    return Finding(
+        WRONG_CLUSTER,
+        Severity.CRITICAL,
+        (member.host.name,),
+        _stray_summary(member, ours),
+        advice(fix),
+        (
+            ("here", _side(status.cluster_id, [member])),
+            ("others", _side(cluster.id, ours)),
+            ("data", member.storage.path or "unknown"),
+        ),
+        risk=cluster.risk,
+        breaks=capabilities.all_of(
+            capabilities.belongs(member),
+            capabilities.serves(member),
+            None if cluster.has_quorum else capabilities.quorum(cluster),
+        ),
+    )
+
+
+def _stray_summary(member: Member, others: list[Member]) -> str:
+    # It may be the first of a restored cluster, and then the others are the ones that are out of date.
+    if member.is_up and (member.status.revision or 0) > 1 and not member.cluster.has_quorum:
+        hosts = listed(other.host.name for other in others)
+        return f"{member} serves another cluster than the one whose data is on {hosts}. That may be a restore."
+    return f"{member} belongs to another cluster than its peers: {_how_it_strayed(member)}."
+
+
+def _how_it_strayed(member: Member) -> str:
+    status = member.status
+    # Members publish their client URLs through raft, so a list without any has never had a quorum.
+    never_formed = status.members and not any(entry.client_urls for entry in status.members)
+    if never_formed or status.revision == 1:
+        return "it began a new one, as an empty member does with initial-cluster-state=new"
+    return "its data directory is left over from that one"
+
+
+def _side(cluster_id: str | None, members: list[Member]) -> str:
+    revision = max(member.status.revision or 0 for member in members)
+    at = f", at revision {revision}" if revision else ""
+    return f"cluster {cluster_id} on {listed(member.host.name for member in members)}{at}"
+
+
+def _cloned(member: Member) -> Finding:
+    own_id = member.status.member_id
+    original = next(entry for entry in member.cluster.stored if entry.id == own_id)
+    fix = rejoining(member) if member.stored else "Stop etcd there, keep it stopped, and move its data aside."
+    awaited = map(capabilities.present, member.stored.peer_urls if member.stored else ())
+    return Finding(
+        CLONED,
+        Severity.CRITICAL,
+        (member.host.name,),
+        f"{member} holds a copy of the data of {original.name} (member {own_id}).",
+        advice(f"{fix} Do not remove member {own_id}: that is {original.name} itself."),
+        (("data", member.storage.path or "unknown"), ("original", listed(original.peer_urls))),
+        risk=member.cluster.risk,
+        breaks=capabilities.all_of(
+            capabilities.belongs(member),
+            capabilities.serves(member),
+            *(
+                capabilities.chooses(member, name)
+                for name in ("name", "initial-cluster", *ADVERTISE.values(), *LISTEN.values())
+            ),
+            *awaited,
+        ),
+    )
+
+
+def _is_removed(member: Member) -> bool:
+    if member.is_up:
+        return False
+    if member.cluster.has_quorum and member.cluster.stored:
+        # With neither an id nor a readable configuration, it would match no entry either way.
+        return member.stored is None and bool(member.status.member_id or member.config.starts)
+    return member.state is not State.RUNNING and bool(last_said(member, *_REMOVED))
+
+
+def _removed(member: Member) -> Finding:
+    own_id, successor = member.status.member_id, entry_at_its_url(member)
+    awaited = map(capabilities.present, successor.peer_urls if successor else ())
+    return Finding(
+        REMOVED,
+        Severity.CRITICAL,
+        (member.host.name,),
+        f"{member} {'was removed from' if own_id else 'is not in'} the member list.",
+        advice(f"If that is meant, disable it and take it out of the inventory. Otherwise: {rejoining(member)}"),
+        (
+            *([("data", f"{member.storage.path} is that of member {own_id}")] if own_id else []),
+            (
+                "members",
+                listed(f"{each.name or 'unstarted'} ({each.id})" for each in member.cluster.stored) or "unknown",
+            ),
+        ),
+        breaks=capabilities.all_of(
+            capabilities.belongs(member), capabilities.chooses(member, "initial-cluster"), *awaited
+        ),
+    )
+
+
+def _data_lost(member: Member) -> Finding | None:
+    storage = member.storage
+    line = last_said(member, *_LOST) if member.state is not State.RUNNING else None
+    has_run = member.stored.client_urls if member.stored else member.is_up or _peers_have_data(member)
+    if not (line or (storage.has_wal is False and has_run)):
+        return None
+    places = (capabilities.chooses(member, "data-dir"), capabilities.chooses(member, "wal-dir"))
+    found = "holds no WAL" if storage.has_wal is False else "was begun anew, and lacks what its peers know it had"
+    running = member.live_config.text("data-dir")
+    moved = running != member.config.text("data-dir")
+    return Finding(
+        DATA_LOST,
+        outage(member),
+        (member.host.name,),
+        f"{member} has lost its data: {storage.path} {found}.",
+        advice(
+            f"Set data-dir back to {running}, or move the data while etcd is stopped."
+            if moved
+            else f"If a volume belongs there, stop etcd and mount it. If the data is gone for good: {rejoining(member)}"
+        ),
+        (
+            ("setting", str(member.config.origin("data-dir") or "data-dir is not set")),
+            *([("log", line)] if line else []),
+        ),
+        risk="it still runs, and will not survive a restart" if member.is_up else member.cluster.risk,
+        breaks=capabilities.all_of(capabilities.belongs(member), *places),
+        needs=capabilities.all_of(*places),
+    )
+
+
+def _peers_have_data(member: Member) -> bool:
+    """Without a member list, that is the sign of a cluster that is past its first start."""
+    return not member.cluster.stored and any(each.status.revision for each in member.cluster.members)
+
+
+@check
+def foreign_peers(model: Model, _options: Options) -> Iterator[Finding]:
+    for cluster in model.clusters:
+        lines = {member: line for member in cluster.members if member.votes and (line := _mismatch(member))}
+        if lines and not _has_own_stray(cluster):
+            yield Finding(
+                FOREIGN_PEER,
+                Severity.WARNING,
+                tuple(member.host.name for member in lines),
+                f"An etcd of {_other_cluster(*lines.values())} keeps dialling this cluster, whose members all agree.",
+                advice(
+                    "Find it among the callers in `ss -tn sport = :2380`, and stop it. Leave the members' data alone."
+                ),
+                tuple(("log", line[:400]) for line in list(lines.values())[:1]),
+            )
+
+
+def _mismatch(member: Member) -> str | None:
+    return next((line for line in recent_lines(member, _STILL_DIALLING_SECONDS) if MISMATCH[0] in line), None)
+
+
+def _has_own_stray(cluster: Cluster) -> bool:
+    answered = {link.cluster_id for member in cluster.members for link in member.links if link.port == "peer"}
+    return any(member.is_stray for member in cluster.members) or bool(answered - {cluster.id, None})
+
+
+def _other_cluster(*lines: str) -> str:
+    found = re.search(r'(?:remote-peer-cluster-id":"|mismatch \(got )([0-9a-f]{1,16})', " ".join(lines))
+    return f"cluster {found[1]}" if found else "another cluster"

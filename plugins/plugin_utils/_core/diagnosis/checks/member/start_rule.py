@@ -1,0 +1,72 @@
+"""The start rule, asked with what the evidence says. Plans and printed advice both go through it."""
+
+from __future__ import annotations
+
+from ......module_utils._host.etcd.start_rule import Candidate, Peer, start_blocker
+from ....common.versions import Version
+from ....formats.launch.paths import host_path
+from ....model.cluster import Cluster
+from ....model.services import Member, Service, State
+
+_REMOVED = "has been permanently removed from the cluster"
+
+
+def data_dir(member: Service) -> str | None:
+    return host_path(member.launch, member.config.text("data-dir"))
+
+
+def why_not_start(before: Service, after: Service) -> str | None:
+    """`after` is the service with the files that it would start on."""
+    if not isinstance(before, Member):
+        return None
+    # Where the plan moves a directory, only the host can look into the new one; it does so before the start.
+    stays = data_dir(before) == data_dir(after) and before.config.text("wal-dir") == after.config.text("wal-dir")
+    listed_id = before.stored.id if before.stored else None
+    candidate = Candidate(
+        label=str(before),
+        data_path=before.storage.path or "Its data directory",
+        has_wal=before.storage.has_wal if stays else True,
+        member_id=(_member_id(before) if stays else None) or listed_id,
+        cluster_id=(before.storage.cluster_id or before.status.cluster_id) if stays else None,
+        expected_cluster_id=before.cluster.id,
+        expected_member_id=listed_id,
+        forces_new_cluster=after.config.enabled("force-new-cluster"),
+        was_turned_away=not before.is_up and any(_REMOVED in line for line in before.log[-30:]),
+    )
+    return start_blocker(candidate, [_peer(member) for member in before.cluster.members if member is not before])
+
+
+def _member_id(member: Member) -> str | None:
+    return member.storage.member_id or member.status.member_id
+
+
+def _peer(member: Member) -> Peer:
+    return Peer(
+        name=member.host.name,
+        is_running=member.state is State.RUNNING,
+        member_id=member.status.member_id,
+        cluster_id=member.status.cluster_id,
+        has_leader=member.is_up,
+        listed_ids=[entry.id for entry in member.status.members],
+    )
+
+
+def why_peer_url_stays(member: Member) -> str | None:
+    """Why `member update` would do harm to this member's entry in the member list."""
+    if member.is_clone:
+        return f"The member list is not changed for {member}, since it holds a copy of another member's data."
+    if member.stored and member.stored.is_learner and not keeps_learners(member.cluster):
+        return (
+            f"The peer URL of {member} must not be updated: it is a learner, and before etcd 3.5.31 and 3.6.12 "
+            "that makes it a voter. Put its old URL back, or remove it and add it again as a learner."
+        )
+    return None
+
+
+def keeps_learners(cluster: Cluster) -> bool:
+    """Whether every member is known to leave a learner a learner when its peer URL is updated."""
+    versions = [member.version for member in cluster.members if member.stored]
+    return len(versions) >= len(cluster.stored) and all(
+        version and (version >= Version(3, 6, 12) or Version(3, 5, 31) <= version < Version(3, 6))
+        for version in versions
+    )

@@ -1,0 +1,83 @@
+"""From evidence to findings."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..common.errors import RaftmendError
+from ..common.versions import find_version
+from ..discovery.build import build_model
+from ..discovery.installers.known import INSTALLERS
+from ..evidence.document import Evidence
+from ..inventory.options import Options
+from ..model.cluster import Gap, Model
+from .checks.member.start_rule import why_not_start, why_peer_url_stays
+from .findings import Diagnosis, Finding, advice
+from .folding import fold
+from .policy.cis import apply_profile
+from .policy.rules import apply_rules
+from .policy.waivers import waive
+from .registry import all_checks, all_reviews
+from .remedies import EditFile, EditSettings, Restart, SetPeerUrls, Start
+
+
+def diagnose(evidence: Evidence, options: Options) -> Diagnosis:
+    target = find_version(options.target_version)
+    if options.target_version and not target:
+        raise RaftmendError(f"raftmend_target_version must be a release such as 3.6, not {options.target_version!r}.")
+    return judge_model(build_model(evidence, target), options)
+
+
+def run_checks(model: Model, options: Options) -> list[Finding | Gap]:
+    """Each check's own results, before causes and symptoms are joined."""
+    model.has_given_key = bool(options.ca_key)
+    results: list[Finding | Gap] = [*model.gaps, *apply_rules(model, options)]
+    for check in (*all_checks(), apply_profile):
+        try:
+            results += check(model, options)
+        except Exception as error:
+            results.append(_bug(f"the check {check.__name__}", model, error))
+    return results
+
+
+def judge_model(model: Model, options: Options) -> Diagnosis:
+    results = run_checks(model, options)
+    # Before folding, so that a waiver for one host parts it from its twins; and again for what the reviews add.
+    findings = fold(waive((each for each in results if isinstance(each, Finding)), model, options))
+    for subject, review in all_reviews():
+        try:
+            findings = review(findings, model, options)
+        except Exception as error:
+            results.append(_bug(subject, model, error))
+    findings = [_within_reach(_harmless(each), model) for each in waive(findings, model, options)]
+    findings.sort(key=lambda finding: (-finding.severity.rank, finding.hosts, finding.id))
+    gaps = dict.fromkeys(each for each in results if isinstance(each, Gap))
+    return Diagnosis(model, tuple(findings), tuple(gaps))
+
+
+def _bug(what: str, model: Model, error: Exception) -> Gap:
+    why = f"a bug in raftmend.etcd stopped it ({type(error).__name__}: {error})"
+    return Gap(what, tuple(model.hosts), why, fails=True)
+
+
+def _harmless(finding: Finding) -> Finding:
+    """No fix is offered that the start rule, or the rule for peer URLs, would refuse whatever else it changes."""
+    remedies = finding.fix.remedies
+    edits_settings = any(isinstance(remedy, EditSettings | EditFile) for remedy in remedies)
+    for remedy in remedies:
+        if isinstance(remedy, SetPeerUrls) and (why := why_peer_url_stays(remedy.member)):
+            return replace(finding, fix=advice(why))
+        if edits_settings or not isinstance(remedy, Start | Restart):
+            continue
+        if why := why_not_start(remedy.service, remedy.service):
+            return replace(finding, fix=advice(why))
+    return finding
+
+
+def _within_reach(finding: Finding, model: Model) -> Finding:
+    """Where the product rewrites its own files, a repair is advice."""
+    installers = (INSTALLERS[each.installer] for each in model.members if each.host.name in finding.hosts)
+    keeper = next((installer for installer in installers if not installer.repairs), None)
+    if not keeper or not finding.fix.remedies:
+        return finding
+    return replace(finding, fix=advice(f"{finding.fix.text} {keeper.advice(finding.id)}"))

@@ -1,0 +1,164 @@
+"""What a finding asks for. A remedy says what should become true; the plan decides when, and what must restart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..common.json_type import Json
+from ..formats.launch.types import Edit
+from ..formats.x509.certificate import Certificate
+from ..formats.x509.issue import Template
+from ..model.host import File, Host
+from ..model.pki import Identity, Trust
+from ..model.services import Member, Service
+
+
+@dataclass(frozen=True)
+class EditSettings:
+    """Change settings wherever they come from."""
+
+    service: Service
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class EditFile:
+    """Change a file's text. Several edits of one file apply in turn."""
+
+    host: Host
+    path: str
+    edit: Callable[[str], str]
+    title: str
+    # Those that read the file only as they start.
+    readers: tuple[Service, ...] = ()
+
+
+@dataclass(frozen=True)
+class CreateFile:
+    host: Host
+    path: str
+    text: str
+    mode: int
+
+
+@dataclass(frozen=True)
+class MoveAside:
+    """Take a file away, keeping it in the journal."""
+
+    host: Host
+    path: str
+    readers: tuple[Service, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reissue:
+    """Replace a leaf with a fresh one of the same subject and SANs. Several for one file merge."""
+
+    identity: Identity
+    # The CA to sign with; the plan finds its key.
+    issuer: Certificate
+    add_sans: tuple[str, ...] = ()
+    add_usages: tuple[str, ...] = ()
+    # Made on the host, with the type of the old key.
+    new_key: bool = False
+    # Instead of the old certificate's identity, where that is foreign or there is none.
+    template: Template | None = None
+    # The chain that an outside CA has signed for the present key, so that nothing is left to sign.
+    signed: tuple[Certificate, ...] = ()
+
+
+@dataclass(frozen=True)
+class CopyKey:
+    """Put one host's private key on another. It travels encrypted to the host that gets it."""
+
+    source: Host
+    source_path: str
+    host: Host
+    path: str
+    # It is written in the step that restarts the first of these.
+    readers: tuple[Service, ...] = ()
+
+
+@dataclass(frozen=True)
+class SetTrust:
+    """Make a CA file hold these certificates. Whatever reads it must restart."""
+
+    trust: Trust
+    certificates: tuple[Certificate, ...]
+
+
+@dataclass(frozen=True)
+class ExtendCa:
+    """Give a root in a CA file a later end, signed with its own key. Whatever reads the file must restart."""
+
+    trust: Trust
+    authority: Certificate
+    until: datetime
+
+
+@dataclass(frozen=True)
+class Operate:
+    """Work that only a program on the host can do, as an operation of `_host.apply.step`. It precedes any restart."""
+
+    host: Host
+    title: str
+    operation: Json
+
+
+@dataclass(frozen=True)
+class SetAccess:
+    """Change a file's or a directory's owner, group or mode; None keeps it."""
+
+    host: Host
+    path: str
+    owner: str | None = None
+    group: str | None = None
+    mode: int | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    service: Service
+
+
+@dataclass(frozen=True)
+class Restart:
+    service: Service
+    # It runs, yet serves nothing or is about to be killed, so its restart needs no consent to downtime.
+    failing: bool = False
+
+
+@dataclass(frozen=True)
+class SetPeerUrls:
+    """Change a member's entry in the stored member list."""
+
+    member: Member
+    urls: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReclaimSpace:
+    """Compact the history, defragment this member, and lift the NOSPACE alarm once every member has room."""
+
+    member: Member
+    quota: int
+
+
+@dataclass(frozen=True)
+class Restore:
+    """Give a file the content that a journal keeps of it."""
+
+    host: Host
+    # As it is, and as it was.
+    file: File
+    old: File
+    run: str
+    number: int
+    readers: tuple[Service, ...] = ()
+
+
+FileRemedy = EditFile | CreateFile | MoveAside | CopyKey | SetAccess | Restore
+ServiceRemedy = EditSettings | Start | Restart | SetPeerUrls | ReclaimSpace
+Remedy = FileRemedy | ServiceRemedy | Reissue | SetTrust | ExtendCa | Operate

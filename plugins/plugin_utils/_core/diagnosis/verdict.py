@@ -1,0 +1,40 @@
+"""What a diagnosis comes to, in one sentence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..common.finding_kinds import Severity
+from ..common.wording import counted, listed
+from ..inventory.options import Options
+from .findings import Diagnosis
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # "critical", "warning", "incomplete" or "healthy".
+    status: str
+    text: str
+    fails: bool
+
+
+def verdict_of(diagnosis: Diagnosis, options: Options) -> Verdict:
+    critical, warnings = diagnosis.count(Severity.CRITICAL), diagnosis.count(Severity.WARNING)
+    holes = [gap for gap in diagnosis.gaps if gap.fails]
+    status = "critical" if critical else "incomplete" if holes else "warning" if warnings else "healthy"
+    counts = [counted(critical, "critical finding")] * bool(critical) + [counted(warnings, "warning")] * bool(warnings)
+    clusters = diagnosis.model.clusters
+    parts = [listed(counts) or "no warning and no critical finding"]
+    if waived := sum(bool(finding.waived) for finding in diagnosis.findings):
+        parts.append(f"{counted(waived, 'finding')} waived")
+    if clusters:
+        parts.append(
+            f"{sum(each.up for each in clusters)} of {counted(sum(each.size for each in clusters), 'member')} up"
+        )
+    if diagnosis.gaps:
+        hosts = listed(host for gap in holes or diagnosis.gaps for host in gap.hosts)
+        parts.append(
+            f"{counted(len(holes or diagnosis.gaps), 'thing')} not checked" + (f" on {hosts}" if hosts else "")
+        )
+    reached = {"critical": critical, "warning": critical + warnings, "never": 0}[options.fail_on]
+    return Verdict(status, f"{status.capitalize()}: {'; '.join(parts)}.", bool(reached or holes))

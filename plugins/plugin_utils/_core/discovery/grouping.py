@@ -1,0 +1,150 @@
+"""Sort members into clusters, by whom they name as peers. Inventory order and groups play no part."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..formats.etcd_config.urls import parse_initial_cluster
+from ..model.addresses import (
+    ADVERTISE,
+    addresses_of,
+    apiserver_urls,
+    initial_peers,
+    network_urls,
+    owner,
+    same_place,
+    urls_of,
+)
+from ..model.cluster import Cluster, StoredMember
+from ..model.services import ApiServer, Client, Member
+
+
+def group_members(members: Sequence[Member]) -> list[Cluster]:
+    groups = {member: [member] for member in members}
+    for member in members:
+        for peer in _peers(member, members):
+            if groups[peer] is not groups[member]:
+                merged = groups[member] + groups[peer]
+                groups.update(dict.fromkeys(merged, merged))
+    distinct = {id(group): group for group in groups.values()}.values()
+    return [_cluster(sorted(group, key=members.index)) for group in distinct]
+
+
+def _peers(member: Member, members: Sequence[Member]) -> list[Member]:
+    stored = network_urls(url for entry in member.status.members for url in entry.peer_urls)
+    # Its own URL may be a mere default, and then leads to a neighbour that it has nothing to do with.
+    own = urls_of(member.config, ADVERTISE["peer"])
+    others = (url for url in (*stored, *initial_peers(member.config)) if url not in own)
+    named = (owner(url, member.host, members, "peer") for url in others)
+    # Every etcd with the default configuration has the same id, so that alone proves nothing.
+    comparable = member.status.cluster_id and not all(url.is_local for url in stored)
+    same_id = (each for each in members if comparable and each.status.cluster_id == member.status.cluster_id)
+    return [peer for peer in (*named, *same_id) if peer]
+
+
+def _cluster(members: list[Member]) -> Cluster:
+    cluster = Cluster(members, id=_cluster_id(members))
+    witnesses = [each for each in members if each.status.members and each.status.cluster_id in (cluster.id, None)]
+    if witnesses:
+        # One that is cut off, or was removed, may have missed the last changes of the list.
+        witness = max(witnesses, key=lambda each: (each.is_leader, each.is_up, len(each.status.members)))
+        cluster.stored = witness.status.members
+    for member in members:
+        member.cluster = cluster
+    for member in members:
+        member.is_clone = _is_clone(member, cluster)
+        member.stored = _entry(member, cluster)
+    configured = max(len(parse_initial_cluster(member.config.text("initial-cluster"))) for member in members)
+    cluster.size = sum(not entry.is_learner for entry in cluster.stored) or max(configured, len(members))
+    _follow_stored_urls(cluster)
+    return cluster
+
+
+def _cluster_id(members: list[Member]) -> str | None:
+    """A member that strayed into a cluster of its own has a leader too, so numbers come first."""
+
+    def weight(cluster_id: str) -> tuple[int, int, bool, int]:
+        side = [member for member in members if member.status.cluster_id == cluster_id]
+        published = max(sum(bool(entry.client_urls) for entry in member.status.members) for member in side)
+        revision = max(member.status.revision or 0 for member in side)
+        return len(side), revision, any(member.is_up for member in side), published
+
+    ids = dict.fromkeys(member.status.cluster_id for member in members if member.status.cluster_id)
+    return max(ids, key=weight, default=None)
+
+
+def _follow_stored_urls(cluster: Cluster) -> None:
+    """Peers dial a member's stored URL, also where it has moved away from that."""
+    by_url = {url: member for member in cluster.members if member.stored for url in member.stored.peer_urls}
+    for member in cluster.members:
+        for link in member.links:
+            link.target = link.target or by_url.get(link.url)
+
+
+def _is_clone(member: Member, cluster: Cluster) -> bool:
+    """A member that has only moved is none: nobody else holds its id, and the list has no other entry for it."""
+    own_id = member.status.member_id
+    entry = next((entry for entry in cluster.stored if entry.id == own_id), None)
+    if entry is None or member.is_stray or _is_home(member, entry):
+        return False
+    twins = (other for other in cluster.members if other.status.member_id == own_id and not other.is_stray)
+    is_expected = any(other.name == member.name and _is_home(member, other) for other in cluster.stored)
+    return is_expected or any(_is_home(twin, entry) for twin in twins)
+
+
+def _is_home(member: Member, entry: StoredMember) -> bool:
+    """Whether the entry's peer URL leads to this member's host and port."""
+    host = member.host
+    places = {*host.addresses, host.hostname, host.name}
+    urls = (url for url in network_urls(entry.peer_urls) if owner(url, host, [member], "peer"))
+    return any(addresses_of(url, host) & places for url in urls)
+
+
+def _entry(member: Member, cluster: Cluster) -> StoredMember | None:
+    if member.is_clone:
+        return next((entry for entry in cluster.stored if _is_home(member, entry)), None)
+    if member.status.member_id and member.status.cluster_id in (cluster.id, None):
+        return next((entry for entry in cluster.stored if entry.id == member.status.member_id), None)
+    own = urls_of(member.config, ADVERTISE["peer"])
+    by_url = (
+        entry
+        for entry in cluster.stored
+        if any(same_place(url, mine, member.host) for url in network_urls(entry.peer_urls) for mine in own)
+    )
+    return next(by_url, None) or next((entry for entry in cluster.stored if entry.name == member.name), None)
+
+
+def count_voters(cluster: Cluster) -> None:
+    """A voter on a host that was not read counts if a member that is up reaches it."""
+    known = {member.stored for member in cluster.members}
+    reached = {link.url for member in cluster.members if member.is_up for link in member.links if link.works}
+    own = sum(member.votes for member in cluster.members)
+    others = sum(
+        not entry.is_learner and not reached.isdisjoint(entry.peer_urls)
+        for entry in cluster.stored
+        if entry not in known
+    )
+    cluster.up = min(cluster.size, max(own + others, cluster.quorum if cluster.has_quorum else 0))
+
+
+def attach_apiserver(apiserver: ApiServer, clusters: Sequence[Cluster]) -> None:
+    members = [member for cluster in clusters for member in cluster.members]
+    named = {owner(url, apiserver.host, members, "client") for url in apiserver_urls(apiserver.config)}
+    answered = {link.cluster_id for link in apiserver.links if link.cluster_id}
+    used = [cluster for cluster in clusters if cluster.id in answered or named.intersection(cluster.members)]
+    for cluster in used or (clusters if len(clusters) == 1 and not answered else ()):
+        cluster.apiservers.append(apiserver)
+
+
+def attach_client(client: Client, clusters: Sequence[Cluster]) -> None:
+    """To the cluster on its own host, or else to the first whose CA it names."""
+    leaf = client.identity.leaf
+
+    def closeness(cluster: Cluster) -> tuple[bool, bool]:
+        issuers = {root.subject for trust in cluster.trusts for root in trust.roots if trust.service}
+        local = any(service.host is client.identity.host for service in cluster.services)
+        return local, bool(leaf and leaf.issuer in issuers)
+
+    if clusters:
+        client.cluster = clusters[0] if len(clusters) == 1 else max(clusters, key=closeness)
+        client.cluster.clients.append(client)

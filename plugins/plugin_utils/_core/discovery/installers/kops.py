@@ -1,0 +1,128 @@
+"""kops, whose etcd-manager pod starts etcd with settings that are written nowhere but in its environment."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatch
+
+from ...common.errors import RaftmendError
+from ...formats.launch.paths import container_path
+from ...formats.launch.pod import Pod, read_pod
+from ...formats.launch.process import from_process
+from ...formats.launch.types import Launch, Place, Variable
+from ...formats.x509.pem import read_chain
+from ...model.host import Host, Process
+from ...model.services import Member, Service
+from ..definition import Definition, idle_pod_state
+from .base import Installer
+
+_MANAGER = "etcd-manager"
+# On the member's volume, under its cluster's token.
+_PEER_CERTIFICATES = ("/mnt/*/pki/*/peers/me.crt", "/mnt/disks/*/pki/*/peers/me.crt")
+
+
+class Kops(Installer):
+    name = "kops"
+    repairs = False
+    read = _PEER_CERTIFICATES
+
+    def installed(self, service: Service) -> bool:
+        if isinstance(service, Member):
+            return bool(service.pod and service.pod.name.startswith(_MANAGER))
+        return service.manifest is not None and any(_managers(service.host))
+
+    def advice(self, finding_id: str) -> str:
+        roll = "`kops update cluster --yes` and `kops rolling-update cluster --yes`"
+        if finding_id.startswith("cert.ca_"):
+            return f"kops owns the CAs: rotate them with `kops create keypair` and `kops promote keypair`, then {roll}."
+        if finding_id.startswith(("cert.", "client.")):
+            return (
+                "etcd-manager issues etcd's certificates each time it starts, so restart its container. "
+                "kube-apiserver gets a new one when `kops rolling-update cluster --force --yes` replaces the node."
+            )
+        if finding_id.startswith(("member.", "storage.")):
+            return "etcd-manager runs this member: its log is /var/log/etcd.log, or etcd-events.log beside it."
+        field = "kubeAPIServer" if finding_id.startswith("apiserver.") else "etcdClusters[].manager.env"
+        return f"kops writes these settings: change `spec.{field}` with `kops edit cluster`, then run {roll}."
+
+    def definitions(self, host: Host, processes: Sequence[Process]) -> Iterator[Definition]:
+        managers = list(_managers(host))
+        for pod in managers:
+            process = next((each for each in processes if _is_child(each, pod)), None)
+            started = from_process(process.args, process.env, process.pid) if process else _planned(host, pod, managers)
+            if started:
+                launch = replace(pod.launch, program=started.program, args=started.args, env=started.env, command=None)
+                yield Definition(
+                    "etcd",
+                    launch,
+                    idle_pod_state(host),
+                    manifest=launch.manifest,
+                    pod=replace(pod, program="etcd", launch=launch, probes=()),
+                    process=process,
+                )
+
+    def pki_patterns(self, member: Member) -> Iterator[str]:
+        yield from (
+            posixpath.join(mount.host_path, "etcd-*-ca.key")
+            for mount in member.launch.mounts or ()
+            if mount.container_path.endswith(f"/{_MANAGER}")
+        )
+
+
+def _managers(host: Host) -> Iterator[Pod]:
+    for path in host.found["manifests"]:
+        text = host.file(path).text or ""
+        try:
+            pod = read_pod(path, text, (_MANAGER,)) if _MANAGER in text else None
+        except RaftmendError:  # It is reported as a garbled manifest.
+            continue
+        if pod:
+            yield pod
+
+
+def _flag(pod: Pod, name: str) -> str:
+    found = re.search(f"(?:^| )--?{name}[= ](\\S+)", " ".join(word.text for word in pod.launch.args))
+    return found[1] if found else ""
+
+
+def _is_child(process: Process, pod: Pod) -> bool:
+    port = _flag(pod, "peer-urls").rpartition(":")[2]
+    return process.program == "etcd" and process.env.get("ETCD_LISTEN_PEER_URLS", "").endswith(f":{port}")
+
+
+def _planned(host: Host, pod: Pod, managers: Sequence[Pod]) -> Launch | None:
+    """What the manager would give etcd, from its flags and from the name in the certificate on its volume."""
+    paths = [path for path in host.files if any(fnmatch(path, pattern) for pattern in _PEER_CERTIFICATES)]
+    for path in sorted(paths, key=lambda each: host.file(each).modified or 0, reverse=True):
+        for leaf in read_chain(host.file(path).text or "").certificates[:1]:
+            # "etcd-events-a" begins with the names of both clusters.
+            owners = [each for each in managers if leaf.common_name.startswith(_flag(each, "cluster-name") + "-")]
+            inside = container_path(pod.launch, path)
+            if inside and pod is max(owners, key=lambda each: len(_flag(each, "cluster-name")), default=None):
+                place = Place(str(pod.launch.manifest))
+                settings = _settings(pod, leaf.common_name, inside.removesuffix("/peers/me.crt"))
+                env = [Variable(f"ETCD_{name}", value, place) for name, value in settings.items()]
+                return Launch("etcd", env=(*env, *(each for each in pod.launch.env if each.name.startswith("ETCD_"))))
+    return None
+
+
+def _settings(pod: Pod, name: str, pki: str) -> dict[str, str]:
+    volume, _unused, token = pki.rpartition("/pki/")
+    address, clients, peers = name + _flag(pod, "dns-suffix"), _flag(pod, "client-urls"), _flag(pod, "peer-urls")
+    settings = {
+        "NAME": name,
+        "DATA_DIR": f"{volume}/data/{token}",
+        "LISTEN_CLIENT_URLS": clients.replace("__name__", "0.0.0.0"),
+        "LISTEN_PEER_URLS": peers.replace("__name__", "0.0.0.0"),
+        "ADVERTISE_CLIENT_URLS": clients.replace("__name__", address),
+        "INITIAL_ADVERTISE_PEER_URLS": peers.replace("__name__", address),
+    }
+    for prefix, directory, stem in (("", f"{pki}/clients", "server"), ("PEER_", f"{pki}/peers", "me")):
+        settings[f"{prefix}CLIENT_CERT_AUTH"] = "true"
+        settings[f"{prefix}TRUSTED_CA_FILE"] = f"{directory}/ca.crt"
+        settings[f"{prefix}CERT_FILE"] = f"{directory}/{stem}.crt"
+        settings[f"{prefix}KEY_FILE"] = f"{directory}/{stem}.key"
+    return settings

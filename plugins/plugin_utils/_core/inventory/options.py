@@ -1,0 +1,173 @@
+"""The `raftmend_` variables: their types, their defaults, and clear errors for wrong ones."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from ..common.errors import RaftmendError
+from ..common.versions import find_version, names_patch
+from ..formats.etcd_config.table import newest_patch
+
+PREFIX = "raftmend_"
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def _boolean(value: object) -> bool:
+    if str(value).lower() not in _BOOLEANS:
+        raise ValueError("must be true or false")
+    return _BOOLEANS[str(value).lower()]
+
+
+def _count(value: object) -> int:
+    if not str(value).isdecimal():
+        raise ValueError("must be a whole number")
+    return int(str(value))
+
+
+def _between(least: int, most: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        if _count(value) < least:
+            raise ValueError(f"must be at least {least}")
+        if _count(value) > most:
+            raise ValueError(f"must be at most {most}")
+        return _count(value)
+
+    return read
+
+
+_seconds = _between(1, 86_400)
+# Far more would pass the year 9999, where dates end.
+_days = _between(0, 1_000_000)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Mapping | list):
+        raise ValueError("must be text")
+    return str(value)
+
+
+def _release(value: object) -> str:
+    """A bare minor release, such as 3.5, means its newest known patch."""
+    text = _text(value)
+    version = find_version(text)
+    return str(newest_patch(version)) if version and not names_patch(text) else text
+
+
+def _words(value: object) -> tuple[str, ...]:
+    """A list, or the text that `-e name=a,b` and `-e name=[a,b]` give."""
+    if isinstance(value, Mapping):
+        raise ValueError("must be a list")
+    items = value if isinstance(value, list | tuple) else str(value).strip("[]").split(",")
+    return tuple(word for item in items if (word := str(item).strip(" '\"")))
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError("must be a dictionary")
+    return dict(value)
+
+
+def _mappings(value: object) -> tuple[dict[str, Any], ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(item, Mapping) for item in value):
+        raise ValueError("must be a list of dictionaries")
+    return tuple(dict(item) for item in value)
+
+
+def _one_of(*choices: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if value not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return str(value)
+
+    return read
+
+
+def _option(default: Any, read: Callable[[object], Any], *, secret: bool = False) -> Any:
+    return field(default=default, repr=not secret, metadata={"read": read})  # pylint: disable=invalid-field-call
+
+
+@dataclass(frozen=True)
+class Options:
+    # Scope
+    etcd_group: tuple[str, ...] = _option(("etcd",), _words)
+    control_plane_group: tuple[str, ...] = _option(("kube_control_plane", "kube-master"), _words)
+    client_group: tuple[str, ...] = _option((), _words)
+    worker_group: tuple[str, ...] = _option(("kube_node", "kube-node", "calico_rr", "calico-rr"), _words)
+    workers: bool | None = _option(None, _boolean)
+    etcd_user: str | None = _option(None, _text)
+    etcd_password: str | None = _option(None, _text, secret=True)
+    timeout: int = _option(3, _seconds)
+
+    # Judging
+    fail_on: str = _option("critical", _one_of("critical", "warning", "never"))
+    critical_days: int = _option(7, _days)
+    warning_days: int = _option(30, _days)
+    target_version: str | None = _option(None, _release)
+    clock_skew_ms: int = _option(1000, _count)
+    slow_disk_ms: int = _option(100, _count)
+    full_percent: int = _option(80, _between(0, 100))
+
+    # Policy
+    ignore: tuple[dict[str, Any], ...] = _option((), _mappings)
+    rules: tuple[dict[str, Any], ...] = _option((), _mappings)
+    profile: str | None = _option(None, _one_of("cis"))
+
+    # Reports
+    output_dir: str = _option("raftmend-report", _text)
+    evidence: str | None = _option(None, _text)
+    baseline: str | None = _option(None, _text)
+    anonymize: bool = _option(False, _boolean)
+    log: str | None = _option(None, _text)
+
+    # Repair
+    allow: tuple[str, ...] = _option((), _words)
+    only: tuple[str, ...] = _option((), _words)
+    allow_downtime: bool = _option(False, _boolean)
+    run: str | None = _option(None, _text)
+    probe_style: str = _option("metrics", _one_of("metrics", "exec"))
+    metrics_port: int = _option(2381, _between(1, 65_535))
+    etcd_settings: Mapping[str, Any] | None = _option(None, _mapping)
+    apiserver_settings: Mapping[str, Any] | None = _option(None, _mapping)
+    restart_timeout: int = _option(120, _seconds)
+    snapshot: bool = _option(True, _boolean)
+    keep_runs: int = _option(20, _count)
+    keep_snapshots: int = _option(3, _count)
+
+    # Certificates
+    ca_key: str | None = _option(None, _text, secret=True)
+    renew_days: int = _option(30, _days)
+    renew_all: bool = _option(False, _boolean)
+    renew_sans: tuple[str, ...] = _option((), _words)
+    renew_keys: bool = _option(False, _boolean)
+    cert_days: int | None = _option(None, _days)
+    ca_days: int | None = _option(None, _days)
+    rotate_until: str = _option("drop", _one_of("prepare", "trust", "leaves", "verify", "drop"))
+
+    @property
+    def login(self) -> dict[str, str] | None:
+        return {"user": self.etcd_user, "password": self.etcd_password or ""} if self.etcd_user else None
+
+
+def read_options(variables: Mapping[str, object]) -> Options:
+    """Options from the variables that start with the prefix."""
+    readers = {PREFIX + option.name: option.metadata["read"] for option in fields(Options)}
+    values = {}
+    for name, value in variables.items():
+        if name not in readers:
+            raise RaftmendError(f"{name} is not a variable of raftmend.etcd.{did_you_mean(name, readers)}")
+        if value is None:
+            continue
+        try:
+            values[name.removeprefix(PREFIX)] = readers[name](value)
+        except ValueError as error:
+            shown = "" if name.endswith(("password", "key")) else f", not {value!r}"
+            raise RaftmendError(f"{name} {error}{shown}.") from None
+    return Options(**values)

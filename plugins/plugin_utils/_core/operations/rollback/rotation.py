@@ -1,0 +1,134 @@
+"""Undoing a rotation. Restoring all of its files at once would part the members, so it goes back phase by phase."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ...common.errors import RaftmendError
+from ...common.json_type import Json
+from ...diagnosis.diagnose import diagnose
+from ...diagnosis.findings import Diagnosis
+from ...discovery.read_host import record
+from ...evidence.document import Evidence
+from ...inventory.options import Options
+from ...model.cluster import Model
+from ...model.host import File
+from ...plan.history import ROLLBACK, unfinished_restarts
+from ...plan.types import Plan
+from ..renewal.due import unread_hosts
+from ..renewal.readers import stale_plugins
+from ..rotation.blockers import EVERYWHERE
+from ..rotation.phases import Phase
+from ..rotation.planning import refused
+from .planning import Journals, by_subject, plan_undoing
+from .restored import as_restored, restored_facts
+
+# Undoing one of these takes away what a network plugin with the files from before would still need.
+_NEED_FRESH_PLUGINS = (Phase.LEAVES, Phase.TRUST)
+
+
+def undo_rotation(
+    evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Journals, options: Options, is_first: bool
+) -> tuple[Plan, bool]:
+    """The plan for the latest phase that is still in force, and whether another round follows it."""
+    model = diagnosis.model
+    left = phases_in_force(journals)
+    if not left:
+        return plan_undoing(evidence, diagnosis, run, {}, options, may_break=False), False
+    phase = next(iter(left))
+    # A member that has yet to read the CA file of a rollback that was killed would refuse the next phase's leaves.
+    catches_up = any(unfinished_restarts(model, commands=[ROLLBACK]))
+    if reasons := [*_blockers(model, None if catches_up else phase)]:
+        return refused(phase, reasons), False
+    plan = _plan_phase(evidence, diagnosis, run, phase, {} if catches_up else left[phase], options)
+    if plan.refusals:
+        return plan, False
+    if is_first and (refusal := _rehearse(evidence, diagnosis, run, journals, options)):
+        return refusal, False
+    if catches_up:
+        return replace(plan, notes=("This makes up the restarts of a rollback that was cut short.", *plan.notes)), True
+    notes = (f"This undoes the phase {phase.word}.", *plan.notes, *(_pauses(model, left) if is_first else ()))
+    return replace(plan, notes=notes), len(left) > 1
+
+
+def _blockers(model: Model, phase: Phase | None) -> Iterator[tuple[str, str]]:
+    for name in unread_hosts(model):
+        yield name, "It could not be read, and would be left with the wrong CA."
+    if phase in _NEED_FRESH_PLUGINS:
+        yield from ((EVERYWHERE, f"{why} Then run again.") for why in stale_plugins(model))
+
+
+def _pauses(model: Model, left: dict[Phase, Journals]) -> Iterator[str]:
+    has_plugins = any(host.found.get("cni_processes") for host in model.hosts.values())
+    if has_plugins and any(phase in _NEED_FRESH_PLUGINS for phase in list(left)[1:]):
+        yield "The network plugin reads etcd's files, so the rollback pauses wherever its pods must restart."
+
+
+def _plan_phase(
+    evidence: Evidence, diagnosis: Diagnosis, run: str, phase: Phase, entries: Journals, options: Options
+) -> Plan:
+    try:
+        plan = plan_undoing(evidence, diagnosis, run, entries, options, may_break=False)
+    except RaftmendError as error:
+        return refused(phase, [(EVERYWHERE, str(error))])
+    if plan.refusals:
+        return refused(phase, [(each.host, f"{each.why} A rotation goes back whole.") for each in plan.refusals])
+    return plan
+
+
+def _rehearse(evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Journals, options: Options) -> Plan | None:
+    """Plan each phase on the cluster as the one before it would leave it. Returns the first that is refused."""
+    for phase, entries in phases_in_force(journals).items():
+        current = {host: [each for each in journals[host] if _is_among(each, entries[host])] for host in journals}
+        plan = _plan_phase(evidence, diagnosis, run, phase, current, options)
+        if plan.refusals:
+            return plan
+        evidence, journals = _after_undoing(evidence, diagnosis.model, journals, current)
+        diagnosis = diagnose(evidence, options)
+    return None
+
+
+def _is_among(entry: Json, entries: Sequence[Json]) -> bool:
+    return any(entry["number"] == each["number"] for each in entries)
+
+
+def _after_undoing(evidence: Evidence, model: Model, journals: Journals, undone: Journals) -> tuple[Evidence, Journals]:
+    restorations = []
+    afterwards = {host: [dict(entry) for entry in journal] for host, journal in journals.items()}
+    for host, journal in undone.items():
+        for first, *_later in by_subject(journal):
+            path = first["path"]
+            old = record(File, first["old_file"], path=path) if first["before"] else None
+            restorations.append((model.hosts[host], record(File, first["file"], path=path), old))
+            for entry in (each for each in afterwards[host] if each["path"] == path):
+                entry.update(now=first["before"], file=restored_facts(first["file"], path, old))
+    return as_restored(evidence, model, restorations), afterwards
+
+
+def phases_in_force(journals: Journals) -> dict[Phase, Journals]:
+    """The latest first, each with its entries."""
+    by_phase = {phase: {host: _in_force(each, phase) for host, each in journals.items()} for phase in Phase}
+    if any(by_phase[Phase.DROP].values()):
+        # The new CA's files are absent as before the rotation, and must come back before its key is overwritten.
+        tidied = {
+            host: [entry for entry in each if Phase.TIDY.id in entry["findings"]] for host, each in journals.items()
+        }
+        by_phase[Phase.TIDY] = {host: _in_force(each, Phase.TIDY) for host, each in tidied.items()}
+    return {phase: entries for phase, entries in reversed(by_phase.items()) if any(entries.values())}
+
+
+def _in_force(journal: Sequence[Json], phase: Phase) -> list[Json]:
+    """The phase's entries whose file has not gone back to before it, or further."""
+    own = [entry for entry in journal if phase.id in entry["findings"]]
+    first = {entry["path"]: entry["number"] for entry in reversed(own)}
+    earlier = {
+        (entry["path"], _checksum(entry["before"]))
+        for entry in journal
+        if entry["number"] <= first.get(entry["path"], -1)
+    }
+    return [entry for entry in own if (entry["path"], _checksum(entry["now"])) not in earlier]
+
+
+def _checksum(state: Json | None) -> str | None:
+    return state["sha256"] if state else None

@@ -1,0 +1,75 @@
+"""The plan for a rotation's present phase. A phase is planned whole or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ...common.wording import listed
+from ...diagnosis.findings import Diagnosis
+from ...diagnosis.remedies import CopyKey, MoveAside, Reissue, Remedy, Restart, SetTrust
+from ...inventory.options import Options
+from ...plan.planner import make_plan
+from ...plan.types import Plan, Refusal, Request
+from ..renewal.due import unread_hosts
+from . import authority, blockers
+from .phases import Phase
+from .state import Rotation
+
+
+def refused(phase: Phase, reasons: Iterable[tuple[str, str]]) -> Plan:
+    return Plan(refusals=tuple(dict.fromkeys(Refusal(phase.id, host, why) for host, why in reasons)))
+
+
+def plan_phase(rotation: Rotation, diagnosis: Diagnosis, options: Options) -> Plan:
+    phase = rotation.phase
+    reasons = [*blockers.against_any_phase(rotation)]
+    if phase is Phase.PREPARE:
+        reasons = [*blockers.against_beginning(rotation, diagnosis, options), *reasons]
+    if reasons := reasons or [*blockers.unhealthy(rotation)]:
+        return refused(phase, reasons)
+    if phase is Phase.PREPARE:
+        steps = (step for old in rotation.unserved for step in authority.steps_for(rotation, old, options))
+        return Plan(tuple(steps), notes=tuple(_outlook(rotation)))
+    remedies = {Phase.TRUST: _trust, Phase.LEAVES: _leaves, Phase.DROP: _drop, Phase.TIDY: _tidy}[phase]
+    plan = make_plan(rotation.model, [Request(phase.id, "", tuple(remedies(rotation, options)))], options)
+    return Plan(refusals=plan.refusals) if plan.refusals else replace(plan, override_notes=(), override_files={})
+
+
+def _outlook(rotation: Rotation) -> Iterator[str]:
+    readers = [each for each in rotation.services if each.trusts]
+    yield (
+        f"The later phases replace {len(rotation.leaves)} leaves, and restart {listed(readers, most=12)} twice, one at "
+        "a time. Clients outside the inventory lose access unless they catch up: see raftmend_rotate_until."
+    )
+    for old in rotation.unserved:
+        if all(each.certificate.key_id != old.key_id for each in rotation.model.authorities):
+            yield f"No host has the key of {old.subject}. The new CA's key will lie beside the CA file on one host."
+    for name in unread_hosts(rotation.model):
+        yield f"{name} could not be read. No leaf is replaced until it can be."
+
+
+def _trust(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
+    yield from (SetTrust(each, roots) for each in rotation.trusts if (roots := rotation.with_new(each)) != each.roots)
+    yield from map(Restart, rotation.unaware(holding_old=True))
+
+
+def _leaves(rotation: Rotation, options: Options) -> Iterator[Remedy]:
+    """With new keys, since whoever had the old CA's key often had these too."""
+    for file, succession in rotation.old_leaves:
+        yield Reissue(file.identity, succession.new, new_key=True, template=file.successor(options))
+
+
+def _drop(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
+    holding = [each for each in rotation.trusts if rotation.holds_old(each)]
+    yield from (SetTrust(each, rotation.without_old(each)) for each in holding)
+    yield from map(Restart, rotation.unaware(holding_old=False))
+    for place in rotation.key_places:
+        # In the same step as the CA file, so that the installer never finds a key that does not fit.
+        readers = tuple(each.service for each in holding if each.service and each.host is place.host)
+        yield CopyKey(place.succession.keeper, place.succession.key.path, place.host, place.path, readers[:1])
+
+
+def _tidy(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
+    for each in rotation.successions:
+        yield from (MoveAside(each.keeper, file.path) for file in (each.key, each.cert) if file.sha256)

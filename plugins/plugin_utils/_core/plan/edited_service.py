@@ -1,0 +1,45 @@
+"""A service as it will be once its files have changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from copy import copy
+
+from ..discovery.credentials import add_credentials
+from ..discovery.find_services import judge_launch
+from ..discovery.installers.known import INSTALLERS
+from ..formats.etcd_config import apiserver
+from ..formats.launch.editing.apply import read_again
+from ..formats.launch.pod import read_pod
+from ..model.access import access_to
+from ..model.services import Member, Service
+
+
+def is_repairable(service: Service) -> bool:
+    return INSTALLERS[service.installer].repairs
+
+
+def reread(service: Service, texts: Mapping[str, str]) -> Service:
+    """Raises RaftmendError where the texts no longer define it."""
+    if not service.unit and not service.manifest:
+        return service
+    future = copy(service)
+    if service.manifest and service.manifest not in texts and service.copies:
+        # The stray copy was the one that ran. With it gone, the real manifest takes over.
+        future.manifest = min(service.copies, key=len)
+    future.pod = read_pod(future.manifest, texts.get(future.manifest, "")) if future.manifest else None
+    future.launch = future.pod.launch if future.pod else read_again(service.launch, texts)
+    future.running_config, future.identities, future.trusts = None, {}, {}
+    if isinstance(future, Member):
+        future.config = judge_launch(future, future.launch, texts)
+    else:
+        future.config = apiserver.read(future.launch)
+    add_credentials(future)
+    if isinstance(future, Member) and isinstance(service, Member):
+        access = access_to(future, [], [])
+        known = service.access.get("credentials", [])
+        future.access = access | {
+            "credentials": known + [pair for pair in access["credentials"] if pair not in known],
+            "ca": access["ca"] or service.access.get("ca"),
+        }
+    return future

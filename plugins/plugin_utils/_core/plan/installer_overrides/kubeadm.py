@@ -1,0 +1,99 @@
+"""kubeadm writes its manifests anew at each upgrade, from its ClusterConfiguration and from patches."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...formats.launch.pod import HANDLERS, PROBES, Pod
+from ...model.cluster import Model
+from ...model.services import Member, Service
+from .types import Advice, Changes
+
+_SANS = {"server": "serverCertSANs", "gateway": "serverCertSANs", "peer": "peerCertSANs", "peer_client": "peerCertSANs"}
+_CONFIGURATION = """Merge this into ClusterConfiguration: kubectl -n kube-system edit configmap kubeadm-config
+extraArgs is as in v1beta4; in v1beta3 it is a map."""
+_PATCH = "Keep this in a directory on {host}, and pass that as --patches to every kubeadm upgrade."
+
+# The lists that kubeadm gives kube-apiserver itself. A second such flag adds to the first.
+_LISTS = (
+    *("etcd-servers", "etcd-servers-overrides", "authorization-mode", "enable-admission-plugins"),
+    *("kubelet-preferred-address-types", "service-account-issuer", "service-account-key-file"),
+    *("requestheader-allowed-names", "requestheader-extra-headers-prefix"),
+    *("requestheader-group-headers", "requestheader-username-headers"),
+)
+
+
+def advise(model: Model, changes: Changes, advice: Advice) -> None:
+    kept = len(advice.files)
+    local: dict[str, Any] = {}
+    configuration: dict[str, Any] = {}
+    for service, settings in changes.settings.items():
+        shared = {name: value for name, value in settings.items() if is_shared(model, changes, service, name, value)}
+        if shared:
+            section = local if isinstance(service, Member) else configuration.setdefault("apiServer", {})
+            section["extraArgs"] = [{"name": name, "value": value} for name, value in shared.items()]
+        own = {name: value for name, value in settings.items() if name not in shared and value is not None}
+        if operations := flag_patch(service, own, advice):
+            advice.keep(_patch_name(service, "0+json"), _PATCH.format(host=service.host.name), operations)
+        for name in (name for name, value in settings.items() if value is None):
+            advice.notes.append(f"If kubeadm's ClusterConfiguration sets {name}, remove it there too.")
+    for identity, names in changes.sans:
+        if identity.role in _SANS:
+            local[_SANS[identity.role]] = list(dict.fromkeys([*local.get(_SANS[identity.role], ()), *names]))
+    if local:
+        configuration["etcd"] = {"local": local}
+    if configuration:
+        advice.keep("kubeadm/ClusterConfiguration.yml", _CONFIGURATION, configuration)
+    for before, after in changes.services:
+        if patch := pod_patch(before, after):
+            advice.keep(_patch_name(before, "1+strategic"), _PATCH.format(host=before.host.name), patch)
+    if len(advice.files) > kept:
+        advice.notes.append(
+            "kubeadm writes manifests anew at each upgrade, and a new node gets no added SAN. "
+            "The configuration and patches below keep these changes."
+        )
+
+
+def is_shared(model: Model, changes: Changes, service: Service, name: str, value: str | None) -> bool:
+    """ClusterConfiguration speaks for all nodes, so it suits only what all of them have."""
+    siblings = [each for each in model.services if each.program == service.program]
+    values = (changes.settings.get(each, {}).get(name, each.config.text(name)) for each in siblings)
+    is_address = name.endswith("-urls") and name != "listen-metrics-urls"
+    return value is not None and not is_address and name != "name" and all(each == value for each in values)
+
+
+def _patch_name(service: Service, suffix: str) -> str:
+    return f"kubeadm/patches/{service.host.name}/{service.program}{suffix}.yaml"
+
+
+def flag_patch(service: Service, settings: Mapping[str, str], advice: Advice) -> list[dict[str, str]]:
+    """Of two flags with one name the last counts. No patch can find the first, whose place changes with the release."""
+    for name in (name for name in settings if name in _LISTS):
+        advice.notes.append(
+            f"A patch could only add to kubeadm's own --{name}, so none keeps it on {service.host.name}. If every node "
+            "can have the same list, make it an extra argument of kube-apiserver in the installer's configuration. "
+            "Otherwise run repair again after each upgrade."
+        )
+    added = [f"--{name}={value}" for name, value in settings.items() if name not in _LISTS]
+    return [{"op": "add", "path": "/spec/containers/0/command/-", "value": flag} for flag in added]
+
+
+def pod_patch(before: Service, after: Service) -> dict[str, Any]:
+    """A strategic patch for the probes and the environment."""
+    if before.pod and after.pod and (container := _container_patch(before.pod, after.pod)):
+        return {"spec": {"containers": [{"name": after.pod.container, **container}]}}
+    return {}
+
+
+def _container_patch(before: Pod, after: Pod) -> dict[str, Any]:
+    old, new = ({probe.name: dict(probe.handler) for probe in pod.probes} for pod in (before, after))
+    patch: dict[str, Any] = {
+        name: {**{kind: None for kind in HANDLERS if kind in old.get(name, ())}, **new[name]} if name in new else None
+        for name in PROBES
+        if old.get(name) != new.get(name)
+    }
+    variables = {variable.name: variable.value for variable in before.launch.env}
+    if changed := [each for each in after.launch.env if variables.get(each.name) != each.value]:
+        patch["env"] = [{"name": variable.name, "value": variable.value} for variable in changed]
+    return patch
