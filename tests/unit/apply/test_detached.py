@@ -15,7 +15,7 @@ from tests.tools.installing import CHECKOUT
 # Its one operation starts a program, which waits for the file `go`.
 MODULE = """
 import json, sys
-from plugins.module_utils._host import commands
+from plugins.module_utils._host.system import commands
 from plugins.module_utils._host.apply import journal, lock, step
 
 def wait(context, _operation):

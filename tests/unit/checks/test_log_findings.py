@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from plugins.plugin_utils._core.diagnosis.checks.log.symptoms import FINDINGS_BY_CAUSE
-from plugins.plugin_utils._core.diagnosis.checks.member.fatal_lines import last_words
+from plugins.plugin_utils._core.diagnosis.checks.member.fatal_lines import fatal_lines
 from plugins.plugin_utils._core.formats.logs.patterns import cause_descriptions
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.operations.engine.run import Run
@@ -198,11 +198,11 @@ FATAL = '{"level":"fatal","msg":"discovery failed","error":"wal: crc mismatch","
         ([journal(500, FATAL), journal(6, "slow fdatasync"), journal(5, KILLED, "systemd[1]")], KILLED),
     ],
 )
-def test_last_words(log, words):
+def test_fatal_lines(log, words):
     scene = Scene()
     scene["node2"].crash()
     scene["node2"].logs["etcd"] = [*log, journal(0, "etcd.service: Scheduled restart job", "systemd[1]")]
-    assert last_words(scene.diagnose().model.members[1]) == [words]
+    assert fatal_lines(scene.diagnose().model.members[1]) == [words]
 
 
 def test_a_real_kubelets_lines_tell_why_a_pod_dies():
@@ -214,5 +214,5 @@ def test_a_real_kubelets_lines_tell_why_a_pod_dies():
     evidence["hosts"]["node1"]["inspected"]["kubelet_logs"] = {scene["node1"].paths.config: lines}
     diagnosis = scene.diagnose(evidence)
     assert '1 "CrashLoopBackOff" line in kubelet\'s log on node1' in diagnosis.findings[0].symptoms
-    (words,) = last_words(diagnosis.model.members[0])
+    (words,) = fatal_lines(diagnosis.model.members[0])
     assert words.startswith("kubelet: ") and "failed startup probe" in words
