@@ -37,7 +37,7 @@ class ActionModule(RunAction):
             # A loop carries on after an item that failed, and a worker after its controller was killed.
             if run.stopped or index != run.next_step or is_dead(run.lock_owner):
                 return {"skipped": True}
-            if run.plans and run.steps[index].operations:
+            if run.plans and run.steps[index].instructions:
                 self.tell(progress(run, index))
             answer = self.stepper(run).take_step()
         lines = [*answer.get("notes", ()), *(["stopped here"] if run.stopped else [])]

@@ -21,14 +21,14 @@ exec /usr/bin/systemctl "$@"
 """
 FAILING_REPAIR = """
 from ..common.errors import RaftmendError
-from .engine.types import Operation
+from .engine.types import Operation, Phase
 
 
-def _fail(_situation, _run):
+def _fail(_situation):
     raise {error}("There is no plan.")
 
 
-OPERATIONS["repair"] = Operation("repair", _fail)
+OPERATIONS["repair"] = Operation("repair", [Phase("fail", "", _fail)])
 """
 
 

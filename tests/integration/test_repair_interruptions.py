@@ -26,20 +26,20 @@ MOVE_PEER_PORT = """
 from ..diagnosis import remedies
 from ..plan import planner, types
 from ..plan.requests.repair import setting_requests
-from .engine.types import Operation, Round
+from .engine.types import Operation, Phase
 
 
-def _move(situation, _run):
+def _move(situation):
     model = situation.diagnosis.model
     member, url = model.members[1], "https://203.0.113.12:2390"
     requests = [
         *setting_requests([member], {"listen-peer-urls": url, "initial-advertise-peer-urls": url}),
         types.Request("move", "The port moves.", (remedies.SetPeerUrls(member, (url,)),)),
     ]
-    return Round(plan=planner.make_plan(model, requests, situation.options))
+    return planner.make_plan(model, requests, situation.options)
 
 
-OPERATIONS["move"] = Operation("move", _move)
+OPERATIONS["move"] = Operation("move", [Phase("move", "", _move, once_a_run=True)])
 """
 MOVE_PLAYBOOK = """
 - hosts: etcd

@@ -1,9 +1,9 @@
-"""Every unit test runs under a cap, so that an input which makes the code hang or swell fails its test."""
-
 import resource
 import signal
 
 import pytest
+
+from tests.unit.simulation.cluster import SimulatedCluster
 
 MEMORY = 1 << 30
 SECONDS = 120
@@ -11,6 +11,8 @@ SECONDS = 120
 
 @pytest.fixture(autouse=True)
 def capped():
+    """An input that makes the code hang or swell fails its test."""
+
     def give_up(*_):
         pytest.fail(f"still running after {SECONDS} s")
 
@@ -22,3 +24,8 @@ def capped():
     signal.alarm(0)
     signal.signal(signal.SIGALRM, handler)
     resource.setrlimit(resource.RLIMIT_DATA, limits)
+
+
+@pytest.fixture
+def simulate(tmp_path, monkeypatch):
+    return lambda scene: SimulatedCluster(scene, tmp_path.resolve(), monkeypatch)

@@ -59,6 +59,8 @@ class Scene:
     def __init__(self, layout="kubespray", members=3, apiservers=1, workers=0, etcd="3.5.16", kubernetes="1.34.3"):
         self.layout, self.etcd, self.kubernetes = layout, etcd, kubernetes
         self.ca = pki.authority()
+        # What the files hold, secrets included, by checksum.
+        self.contents = {}
         self.nodes = [Node(self, number) for number in range(1, members + workers + 1)]
         self.members = self.nodes[:members]
         # The stored member list, as the gateway gives it.
@@ -109,10 +111,7 @@ def planned(scene, **options):
     diagnosis, chosen = scene.diagnose(**options), Options(**options)
     plan = make_plan(diagnosis.model, requests_for_repair(diagnosis, chosen), chosen)
     assert not plan.refusals
-    operations = ((step.host, operation) for step in plan.steps for operation in step.operations)
-    return {
-        (host, change["path"]): change.get("text") for host, each in operations for change in each.get("changes", ())
-    }
+    return {(step.host, change.path): change.text for step in plan.steps for change in step.file_changes}
 
 
 class Node:
@@ -145,6 +144,7 @@ class Node:
     def write(self, path, text, **facts):
         """`facts` are those of model.host.File, such as `mode` or `denied`."""
         data = text.encode(errors="surrogateescape")
+        self.scene.contents[hashlib.sha256(data).hexdigest()] = data
         self.files[path] = {
             "text": public_text(data) if data.startswith(DER) else redact(text)[0],
             "sha256": hashlib.sha256(data).hexdigest(),

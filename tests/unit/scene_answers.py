@@ -116,9 +116,9 @@ class Network:
         peers = dict.fromkeys([*wanted["peers"], *(url for url in stored if url not in wanted["own_peer_urls"])])
         links = [self.probe(node, url, "peer", access["peer_credentials"]) for url in peers]
         links += [self.probe(node, url, "client", credentials) for url in wanted["advertised"] if wanted["running"]]
-        return {"state": self._state(node) if wanted["running"] else {}, "credentials": credentials, "links": links}
+        return {"state": self.state(node) if wanted["running"] else {}, "credentials": credentials, "links": links}
 
-    def _state(self, node):
+    def state(self, node):
         follows = node in self.followers
         header = {"cluster_id": str(CLUSTER_ID), "member_id": _id(node), "revision": "50"}
         status = {"header": header, "version": self.scene.etcd, "dbSize": str(node.storage["db_bytes"])}

@@ -9,13 +9,16 @@ import pytest
 
 from plugins.module_utils._host.apply import changes, history, journal, lock
 from plugins.module_utils._host.apply.context import Context
+from plugins.module_utils._host.protocol import RestartService
 from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
 from plugins.plugin_utils._core.evidence.document import read_evidence
 from plugins.plugin_utils._core.formats.x509.pem import read_chain
 from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.phases import next_round
 from plugins.plugin_utils._core.operations.engine.run import Run
+from plugins.plugin_utils._core.operations.engine.types import Situation
+from plugins.plugin_utils._core.operations.known import OPERATIONS
 from plugins.plugin_utils._core.operations.rollback.rounds import journal_steps, plan_round
-from plugins.plugin_utils._core.operations.rotation.rounds import Progress, next_round
 from plugins.plugin_utils._core.operations.rotation.state import Rotation
 from plugins.plugin_utils._core.reports.files import documents
 
@@ -34,8 +37,8 @@ def opened(name):
     return evidence, diagnose(evidence, Options())
 
 
-def operations(plan, kind):
-    return [(step.host, each) for step in plan.steps for each in step.operations if each["do"] == kind]
+def restarts_in(plan):
+    return [(step.host, item) for step in plan.steps for item in step.instructions if isinstance(item, RestartService)]
 
 
 @pytest.mark.parametrize("name", ["repair/evidence", "paused-rotation/evidence"])
@@ -76,19 +79,19 @@ def test_a_journal_rolls_back(enter):
         here = (directory / "etcd.env").rename(home / "etcd.env")
         (directory / "journal.json").write_text((directory / "journal.json").read_text().replace(ENV, str(here)))
         assert history.overview()[REPAIR]["in_force"] == [str(here)]
-        history.recall(context, step.operations[0])
+        history.read_journal(context, step.instructions[0])
         (entry,) = json.loads(json.dumps(context.outputs[step.host]).replace(str(here), ENV))
         # git keeps neither owners nor modes.
         journals[step.host] = [{**entry, "now": {**entry["now"], "access": entry["after"]["access"]}}]
 
-    plan, more = plan_round(evidence, diagnosis, journals, Options(), True)
-    assert (plan.refusals, more) == ((), False)
-    restarts = operations(plan, "restart")
+    plan = plan_round(evidence, diagnosis, journals, Options(), True)
+    assert (plan.refusals, plan.is_partial) == ((), False)
+    restarts = restarts_in(plan)
     assert sorted(host for host, _unused in restarts) == HOSTS
     for host, restart in restarts:
         here = enter(host) / "etcd.env"
         assert "ETCD_SNAPSHOT_COUNT=4321" in here.read_text()
-        changes.write(context, [{**each, "path": str(here), "readers": []} for each in restart["changes"]])
+        changes.write(context, [change._replace(path=str(here), readers=[]) for change in restart.changes])
         assert here.read_bytes() == (DATA / "repair" / host / "0.before").read_bytes()
 
 
@@ -101,15 +104,18 @@ def test_the_journal_of_a_paused_rotation_opens(enter):
 
 
 def test_a_paused_rotation_goes_on_to_drop_the_old_ca():
-    diagnosis = opened("paused-rotation/evidence")[1]
+    evidence, diagnosis = opened("paused-rotation/evidence")
     rotation = Rotation(diagnosis.model)
     (succession,) = rotation.successions
-    turn = next_round(rotation, diagnosis, Options(), Progress(), preview=False)
-    assert "PHASE drop" in turn.heading and turn.plan.refusals == ()
+    run = Run("20270101-000000-0000", "rotate_ca", {})
+    turn = next_round(
+        OPERATIONS[run.command], Situation(run, evidence, diagnosis, Options(), diagnosis.model.members[0].host.now)
+    )
+    assert "PHASE drop" in turn.text and turn.plan.refusals == ()
     trusted = {
-        host: read_chain(change["text"]).certificates
-        for host, restart in operations(turn.plan, "restart")
-        for change in restart["changes"]
-        if change["path"].endswith("/ca.pem")
+        host: read_chain(change.text).certificates
+        for host, restart in restarts_in(turn.plan)
+        for change in restart.changes
+        if change.path.endswith("/ca.pem")
     }
     assert trusted == dict.fromkeys(HOSTS, (succession.new,))

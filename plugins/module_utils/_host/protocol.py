@@ -1,9 +1,257 @@
-"""How an operation on a host ends."""
+"""What the controller can ask a host to change. Both sides import it.
 
-from typing import Any, Dict
+A step is a list of instructions for one host. A field of type `Computed` may depend on what an earlier step returns,
+and the controller fills it in just before it sends the step.
+"""
+
+from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
 
 Json = Dict[str, Any]
+Computed = Any
+ANY_CONTENT = "any"
+_TYPE = "@type"
 
 
 class StepFailed(Exception):
     """The run must end here. The message is for the operator, and follows the host's name."""
+
+
+class Setup(NamedTuple):
+    """How a service runs under one version of its files."""
+
+    # The arguments by which its process is told from another.
+    words: Sequence[str] = ()
+    # Empty for a program that an image holds.
+    program: str = ""
+    needed_files: Sequence[str] = ()
+    # Of a kube-apiserver.
+    url: Optional[str] = None
+    # Of a member. `access` says how to dial it, and with which credentials.
+    access: Mapping[str, Any] = {}
+    listeners: Sequence[Tuple[str, int]] = ()
+    data_dir: str = ""
+    wal_dir: Optional[str] = None
+    forces_new_cluster: bool = False
+    quota: int = 0
+
+
+class Target(NamedTuple):
+    """A service, with all that its host needs to ask the start rule and the gate, and to prove a restart."""
+
+    # The name of its unit, or the path of its manifest.
+    key: str
+    program: str
+    pid: Optional[int] = None
+    # Where a static pod's logs are. A unit has none.
+    pod_logs: Optional[str] = None
+    before: Setup = Setup()
+    after: Setup = Setup()
+    # The checksum of each file that its settings were read from, and the files of its unit.
+    sources: Mapping[str, Optional[str]] = {}
+    unit_files: Sequence[str] = ()
+    # The kube-apiservers that must serve afterwards.
+    api_urls: Sequence[str] = ()
+    api_credentials: Optional[Json] = None
+
+    # Of a kube-apiserver.
+    other_api_urls: Sequence[str] = ()
+    new_endpoints: Sequence[Json] = ()
+
+    # Of a member.
+    cluster_id: Optional[str] = None
+    member_id: Optional[str] = None
+    revision: Optional[int] = None
+    stored_members: Sequence[Json] = ()
+    neighbours: Sequence[Json] = ()
+    # The IDs of the members whose client port does not serve this host.
+    without_client_port: Sequence[str] = ()
+    # What must work afterwards if it worked before. A port comes with its scheme.
+    clients: Sequence[Json] = ()
+    client_ports: Sequence[Tuple[str, int]] = ()
+    peer_urls: Sequence[str] = ()
+
+
+class FileChange(NamedTuple):
+    path: str
+    # The checksum that the plan saw, or None if it saw no file.
+    expect: Optional[str] = ANY_CONTENT
+
+    # The new content. `text` has tokens for its secrets. `key` has a `path`, a `staged` name, or a `sealed` text.
+    text: Computed = None
+    key: Computed = None
+    # A run's id, and the number of an entry in its journal.
+    backup: Optional[Tuple[str, int]] = None
+    copy_of: Optional[str] = None
+    remove: bool = False
+
+    owner: Optional[str] = None
+    group: Optional[str] = None
+    mode: Optional[int] = None
+
+    # An installer's copy is changed only if it exists, and only if `beside_key` still holds the expected key.
+    is_copy: bool = False
+    beside_key: Optional[Json] = None
+    link_directories: Sequence[str] = ()
+    # For the journal: the services that read it as they start, and the findings that it repairs.
+    readers: Sequence[Target] = ()
+    findings: Sequence[str] = ()
+    critical: Sequence[str] = ()
+
+    @property
+    def has_content(self) -> bool:
+        return self.remove or any(source is not None for source in (self.text, self.key, self.backup, self.copy_of))
+
+
+class PeerUrlChange(NamedTuple):
+    member_id: str
+    before: Sequence[str]
+    after: Sequence[str]
+    # Some releases turn a learner into a voter when its URL changes.
+    keeps_learner: bool = False
+    findings: Sequence[str] = ()
+    critical: Sequence[str] = ()
+
+
+class WriteFiles(NamedTuple):
+    changes: Sequence[FileChange]
+    # Members that are crash-looping. Each starts by itself once its files let it, so the start rule is asked first.
+    may_start: Sequence[Target] = ()
+
+
+class RestartService(NamedTuple):
+    """It also starts a service that is down."""
+
+    target: Target
+    changes: Sequence[FileChange] = ()
+    peer_urls: Optional[PeerUrlChange] = None
+    # Whether the plan saw it work.
+    was_up: bool = False
+    # It starts with others, and `VerifyStart` follows when all have started.
+    together: bool = False
+    # The operator's consent: to restart the only one, and to restart a cluster that cannot roll.
+    downtime: bool = False
+    ungated: bool = False
+    # The IDs of the members that have restarted already. The first that works is made the leader.
+    successors: Sequence[str] = ()
+
+
+class VerifyStart(NamedTuple):
+    target: Target
+
+
+class WaitJoined(NamedTuple):
+    target: Target
+
+
+class UpdatePeerUrls(NamedTuple):
+    # Of the member that makes the request.
+    access: Mapping[str, Any]
+    change: PeerUrlChange
+    # The member whose URL changes, if it works and so needs the gate.
+    gate: Optional[Target] = None
+
+
+class TakeSnapshot(NamedTuple):
+    name: str
+    access: Mapping[str, Any]
+    database: str
+    cluster_id: Optional[str]
+    member_id: Optional[str]
+    # The other members that may send it.
+    voters: Sequence[Json]
+    # Whether only a sound voter's will do, and a failure stops the run.
+    required: bool
+    # Whether a copy of this host's `database` file will do.
+    may_copy: bool
+
+    @property
+    def output(self) -> str:
+        return "snapshot " + self.name
+
+
+class Compact(NamedTuple):
+    access: Mapping[str, Any]
+
+
+class Defragment(NamedTuple):
+    target: Target
+    quota: int
+    gated: bool
+
+
+class DisarmAlarm(NamedTuple):
+    access: Mapping[str, Any]
+
+
+class KubeadmRenew(NamedTuple):
+    program: str
+    directory: str
+    # Each of kubeadm's names with the files that it rewrites, the certificate first.
+    renewals: Sequence[Tuple[str, Sequence[str]]]
+    findings: Sequence[str] = ()
+    critical: Sequence[str] = ()
+
+
+class MakeKey(NamedTuple):
+    """The key is staged under the name `output`, and its public half is returned."""
+
+    output: str
+    # As "RSA 2048", "EC P-256" or "Ed25519".
+    key_type: str
+
+
+class MakeRecipient(NamedTuple):
+    output: str
+
+
+class SealKey(NamedTuple):
+    output: str
+    key: Json
+    recipient: Computed
+
+
+class Sign(NamedTuple):
+    output: str
+    key: Json
+    # The bytes in base64, and the name of the digest.
+    message: Computed
+
+
+class ReadJournal(NamedTuple):
+    output: str
+    run: str
+
+
+Instruction = Union[
+    WriteFiles,
+    RestartService,
+    VerifyStart,
+    WaitJoined,
+    UpdatePeerUrls,
+    TakeSnapshot,
+    Compact,
+    Defragment,
+    DisarmAlarm,
+    KubeadmRenew,
+    MakeKey,
+    MakeRecipient,
+    SealKey,
+    Sign,
+    ReadJournal,
+]
+_TYPES = {name: kind for name, kind in dict(globals()).items() if hasattr(kind, "_fields")}
+
+
+def to_json(value: Any) -> Any:
+    if hasattr(value, "_fields"):
+        return dict(to_json(value._asdict()), **{_TYPE: type(value).__name__})
+    if isinstance(value, Mapping):
+        return {name: to_json(item) for name, item in value.items()}
+    return [to_json(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def from_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        fields = {name: from_json(item) for name, item in value.items() if name != _TYPE}
+        return _TYPES[value[_TYPE]](**fields) if _TYPE in value else fields
+    return [from_json(item) for item in value] if isinstance(value, list) else value

@@ -3,21 +3,22 @@ import os
 import pytest
 
 from plugins.module_utils._host.apply import journal, lock, step
+from plugins.module_utils._host.protocol import from_json, to_json
 
 RUN = "20260101-000000-0000"
 
 
 @pytest.fixture
 def carry_out(tmp_path, monkeypatch):
-    """Runs operations as a step does, with the journal and the locks in a directory of the test's."""
+    """Runs instructions as a step does, with the journal and the locks in a directory of the test's."""
     monkeypatch.setattr(journal, "HOME", str(tmp_path / "state"))
     monkeypatch.setattr(lock, "HOME", str(tmp_path / "run"))
     monkeypatch.setattr(step, "_is_root", lambda: True)
 
-    def run(*operations, token="ours", **fields):
+    def run(*instructions, token="ours", **fields):
         request = {"run": RUN, "command": "repair", "holder": {"token": token}, "lease": None, "release": False}
         request |= {"timeout": 1, "restart_timeout": 0, "lease_seconds": 60, "keep_runs": 3, "keep_snapshots": 1}
-        return step.carry_out({**request, "operations": list(operations), **fields})
+        return step.carry_out({**request, "instructions": from_json(to_json(instructions)), **fields})
 
     return run
 

@@ -12,6 +12,7 @@ from plugins.module_utils._host.apply import clients, gates, launchers, members,
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.etcd.health import Proof
 from plugins.module_utils._host.etcd.rpc import Caller, encode
+from plugins.module_utils._host.protocol import FileChange, RestartService, Setup, Target, WriteFiles
 
 CLUSTER = "c1"
 URL = "https://192.0.2.1:2379"
@@ -25,7 +26,7 @@ def write_wal(directory, member_id, cluster_id):
 
 class LocalMember(launchers.Unit):
     def __init__(self, carry_out, etc, monkeypatch):
-        super().__init__({"key": "etcd.service"})
+        super().__init__(Target("etcd.service", "etcd"))
         self.carry_out = carry_out
         self.settings, self.other_file, self.wal = etc / "etcd.env", etc / "etcd.yaml", etc / "data/member/wal"
         self.settings.write_text("old")
@@ -42,32 +43,27 @@ class LocalMember(launchers.Unit):
         self._stand_in(monkeypatch)
 
     def _target(self, etc):
-        place = {"words": [], "access": {}, "data_dir": str(etc / "data"), "wal_dir": None, "quota": 2 << 30}
-        place |= {"forces_new_cluster": False, "program": "", "needed_files": [], "listeners": []}
+        setup = Setup(data_dir=str(etc / "data"), quota=2 << 30)
         paths = (self.settings, self.other_file)
-        return {
-            "key": self.key,
-            "program": "etcd",
-            "pid": self.pid,
-            "before": dict(place),
-            "after": dict(place),
-            "cluster_id": CLUSTER,
-            "member_id": "a",
-            "stored": [],
-            "revision": 50,
-            "unit_files": [],
-            "api_urls": [],
-            "api_credentials": None,
-            "client_ports": [["https", 2379]],
-            "peer_urls": ["https://192.0.2.1:2380"],
-            "sources": {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths},
-            "neighbours": [{"name": name, "client_urls": [name], "peer_urls": []} for name in "bc"],
-            "clients": [{"who": "a client", "url": URL, "credentials": None}],
-        }
+        return Target(
+            self.key,
+            "etcd",
+            self.pid,
+            before=setup,
+            after=setup,
+            cluster_id=CLUSTER,
+            member_id="a",
+            revision=50,
+            client_ports=[("https", 2379)],
+            peer_urls=["https://192.0.2.1:2380"],
+            sources={str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths},
+            neighbours=[{"name": name, "client_urls": [name], "peer_urls": []} for name in "bc"],
+            clients=[{"who": "a client", "url": URL, "credentials": None}],
+        )
 
     def _stand_in(self, monkeypatch):
         other = SimpleNamespace(key="other.service", process=lambda: [self._other_pid, 0])
-        monkeypatch.setattr(launchers, "launcher_for", lambda target: self if target["key"] == self.key else other)
+        monkeypatch.setattr(launchers, "launcher_for", lambda target: self if target.key == self.key else other)
         monkeypatch.setattr(launchers, "identify", lambda pid: [pid, 0] if pid in (self.pid, self._other_pid) else None)
         monkeypatch.setattr(launchers, "fatal_line", lambda _: "")
         monkeypatch.setattr(service.time, "sleep", lambda _: None)
@@ -87,17 +83,22 @@ class LocalMember(launchers.Unit):
     def restart(self, settings=None, **options):
         if settings is None:
             return self._start()
-        operation = {"do": "restart", "service": self.target, "changes": self._changes(settings), "downtime": False}
-        return self.carry_out({**operation, "together": False, "was_up": bool(self.pid), **options})
+        return self.carry_out(
+            RestartService(self.target, self._changes(settings), **{"was_up": bool(self.pid), **options})
+        )
 
     def write(self, settings):
-        return self.carry_out({"do": "write", "changes": self._changes(settings), "wakes": [self.target]})
+        return self.carry_out(WriteFiles(self._changes(settings), may_start=[self.target]))
 
     def _changes(self, settings):
-        return [{"path": str(self.settings), "text": settings}]
+        return [FileChange(str(self.settings), text=settings)]
+
+    def set_up(self, when, **fields):
+        """`when` is "before" or "after"."""
+        self.target = self.target._replace(**{when: getattr(self.target, when)._replace(**fields)})
 
     def crash(self):
-        self.pid = self.target["pid"] = None
+        self.pid, self.target = None, self.target._replace(pid=None)
 
     def end_other_service(self):
         self._other_pid += 1

@@ -7,6 +7,7 @@ import os
 import pytest
 
 from plugins.module_utils._host.apply import atomic, changes, history, journal
+from plugins.module_utils._host.protocol import FileChange, ReadJournal, Setup, Target, WriteFiles
 from plugins.module_utils._host.redaction.redact import redact
 from tests.unit import pki
 
@@ -14,7 +15,7 @@ RUN = "20260101-000000-0000"
 
 
 def write(*wanted):
-    return {"do": "write", "changes": [{**each, "path": str(each["path"])} for each in wanted]}
+    return WriteFiles([FileChange(**{**fields, "path": str(fields["path"])}) for fields in wanted])
 
 
 def undo_all():
@@ -64,7 +65,7 @@ def test_secrets_and_stray_bytes_survive_an_edit_and_stay_out_of_the_journals_an
         )
     )
     assert env.read_bytes() == old.replace(b"ETCD_MAX_WALS=1", b"ETCD_MAX_WALS=2")
-    recalled = carry_out({"do": "recall", "run": RUN, "output": "it"})
+    recalled = carry_out(ReadJournal("it", RUN))
     assert "ETCD_MAX_WALS=1" in recalled["outputs"]["it"][0]["old_file"]["text"]
     assert "hunter2" not in json.dumps([recalled, history.overview()])
 
@@ -144,15 +145,13 @@ def test_a_journal_that_cannot_be_read_is_named(carry_out, etc, content, why):
     with open(journal.Journal(RUN).path, "w") as stream:
         stream.write(content)
     assert why in history.overview()[RUN]["error"]
-    assert why in carry_out({"do": "recall", "run": RUN, "output": "it"})["stopped"]
+    assert why in carry_out(ReadJournal("it", RUN))["stopped"]
 
 
 def test_a_crash_looping_member_without_a_wal_is_not_woken(carry_out, etc):
-    operation = write({"path": etc / "etcd.env", "text": "fixed"})
-    place = {"data_dir": str(etc), "wal_dir": None, "forces_new_cluster": False, "access": {}}
-    member = {"program": "etcd", "member_id": None, "cluster_id": None, "neighbours": []}
-    operation["wakes"] = [{**member, "sources": {}, "unit_files": [], "after": place}]
-    assert "holds no WAL" in carry_out(operation)["stopped"]
+    member = Target("etcd.service", "etcd", after=Setup(data_dir=str(etc)))
+    instruction = write({"path": etc / "etcd.env", "text": "fixed"})._replace(may_start=[member])
+    assert "holds no WAL" in carry_out(instruction)["stopped"]
     assert os.listdir(etc) == []
 
 
@@ -180,7 +179,7 @@ def test_a_damaged_key_stays_on_its_host_when_its_journal_is_read(carry_out, etc
     carry_out(write({"path": etc / "key", "backup": [RUN, 0]}), run=later, command="rollback")
     assert (etc / "key").read_text() == damaged
     for run in (RUN, later):
-        (entry,) = carry_out({"do": "recall", "run": run, "output": "it"})["outputs"]["it"]
+        (entry,) = carry_out(ReadJournal("it", run))["outputs"]["it"]
         assert damaged[60:120] not in json.dumps(entry)
 
 

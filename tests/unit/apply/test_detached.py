@@ -10,20 +10,22 @@ import time
 import pytest
 
 from plugins.module_utils._host.apply import detached, lock
+from plugins.module_utils._host.protocol import Compact, to_json
 from tests.tools.installing import CHECKOUT
 
-# Its one operation starts a program, which waits for the file `go`.
+# Its one instruction starts a program, which waits for the file `go`.
 MODULE = """
 import json, sys
+from plugins.module_utils._host import protocol
 from plugins.module_utils._host.system import commands
 from plugins.module_utils._host.apply import journal, lock, step
 
-def wait(context, _operation):
+def wait(context, _instruction):
     script = f"cd {sys.argv[1]}; echo >>began; until [ -e go ]; do sleep 0.02; done"
     context.outputs["status"] = commands.run(["sh", "-c", script], timeout=60).status
 
 lock.HOME, journal.HOME, step._is_root = sys.argv[1] + "/run", sys.argv[1] + "/state", lambda: True
-step.CHANGING["wait"] = wait
+step.CHANGING[protocol.Compact] = wait
 print(json.dumps(step.handle(json.loads(sys.argv[2]))))
 """
 REQUEST = {
@@ -33,7 +35,7 @@ REQUEST = {
     "step": "one",
     "lease": None,
     "release": False,
-    "operations": [{"do": "wait"}],
+    "instructions": [to_json(Compact({}))],
     "wait_seconds": 60,
     "timeout": 1,
     "restart_timeout": 0,
@@ -81,4 +83,4 @@ def test_a_long_step_is_asked_after_in_pieces_and_runs_once(module, tmp_path):
 
 
 def test_a_step_that_crashes_leaves_its_outcome_in_doubt(module):
-    assert answer(module(operations=[{"do": "unknown"}])) == {"error": "the module failed: KeyError: 'unknown'"}
+    assert answer(module(instructions=["unknown"])) == {"error": "the module failed: KeyError: <class 'str'>"}

@@ -9,7 +9,7 @@ from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.etcd.connection import Reply
 from plugins.module_utils._host.etcd.health import Proof
 from plugins.module_utils._host.etcd.rpc import Caller, encode
-from plugins.module_utils._host.protocol import StepFailed
+from plugins.module_utils._host.protocol import StepFailed, Target
 
 UP, DOWN = PeerHealth(None), PeerHealth("is down")
 LED = {"status": {"leader": "1"}, "errors": {}}
@@ -18,7 +18,7 @@ LED = {"status": {"leader": "1"}, "errors": {}}
 def gate(health, learners="", own="a", downtime=False):
     stored = [{"id": name, "name": name, "is_learner": name in learners} for name in ["a", *health]]
     cluster = SimpleNamespace(health_of=lambda *_: health)
-    target = {"stored": stored, "member_id": own, "cluster_id": None}
+    target = Target("etcd.service", "etcd", stored_members=stored, member_id=own)
     return [member["id"] for member in check_quorum(cluster, MemberStatus({"errors": {}}), target, downtime)]
 
 
@@ -86,7 +86,8 @@ def fault_of_b(monkeypatch):
         monkeypatch.setattr(members, "prove_on_peer_port", lambda *_: Proof("c1"))
         other = {"id": "b", "client_urls": [client_url], "peer_urls": ["https://192.0.2.2:2380"]}
         cluster = members.ClusterClient(SimpleNamespace(login=None, timeout=1), {})
-        return cluster.health_of([other], {"cluster_id": "c1", "without_client_port": without_client_port})["b"].fault
+        target = Target("etcd.service", "etcd", cluster_id="c1", without_client_port=without_client_port)
+        return cluster.health_of([other], target)["b"].fault
 
     return ask
 

@@ -8,14 +8,15 @@ import time
 import pytest
 
 from plugins.module_utils._host.apply import atomic, history, journal, kubeadm
+from plugins.module_utils._host.protocol import FileChange, KubeadmRenew, ReadJournal, WriteFiles
 from plugins.module_utils._host.system.commands import Result
 
 RUNS = [f"2026010{day}-000000-0000" for day in range(1, 10)]
-NOTHING = {"do": "write", "changes": []}
+NOTHING = WriteFiles([])
 
 
 def write(path, text):
-    return {"do": "write", "changes": [{"path": str(path), "text": text}]}
+    return WriteFiles([FileChange(str(path), text=text)])
 
 
 def header(*hosts, **intent):
@@ -23,7 +24,7 @@ def header(*hosts, **intent):
 
 
 def recalled(carry_out, run):
-    return carry_out({"do": "recall", "run": run, "output": "it"})["outputs"]["it"]
+    return carry_out(ReadJournal("it", run))["outputs"]["it"]
 
 
 def test_a_step_with_nothing_to_undo_leaves_a_journal(carry_out):
@@ -124,9 +125,9 @@ def test_what_kubeadm_wrote_as_its_step_was_killed_can_be_undone(
         raise Killed
 
     monkeypatch.setattr(kubeadm, "run", run)
-    operation = {"do": "kubeadm_renew", "program": "kubeadm", "directory": str(etc), "findings": [], "critical": []}
+    instruction = KubeadmRenew("kubeadm", str(etc), [("apiserver", [str(cert), str(key)])])
     with pytest.raises(Killed):
-        carry_out({**operation, "renewals": [["apiserver", [str(cert), str(key)]]]}, run=RUNS[0], restart_timeout=60)
+        carry_out(instruction, run=RUNS[0], restart_timeout=60)
     of_cert, of_key = recalled(carry_out, RUNS[0])
     assert (of_cert["after"] == of_cert["now"]) is is_kubeadms
     assert of_key["before"] == of_key["now"]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from plugins.module_utils._host.protocol import FileChange, MakeKey, MakeRecipient, SealKey, Sign, WriteFiles
 from plugins.module_utils._host.redaction.redact import redact
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.formats.x509.certificate import key_id
@@ -13,8 +14,8 @@ from tests.unit import pki
 def signed(carry_out, path, ca):
     leaf, step_outputs = ca.issue(), StepOutputs()
     order = SigningRequest("it", Template.like(leaf.certificate), leaf.public_key_pem, ca.certificate, pki.NOW)
-    operation = {"do": "sign", "output": "it", "key": {"path": str(path)}, "message": order}
-    step_outputs.outputs = carry_out(resolve(operation, step_outputs, None))["outputs"]
+    instruction = Sign("it", {"path": str(path)}, order)
+    step_outputs.outputs = carry_out(resolve(instruction, step_outputs, None))["outputs"]
     return order.certificate(step_outputs, None)
 
 
@@ -36,17 +37,15 @@ def test_a_new_key_is_installed_and_copied_without_ever_being_in_an_answer(carry
     old = pki.authority().issue()
     combined, copy = etc / "both.pem", etc / "copy.key"
     combined.write_text(old.key_pem + old.pem)
-    made = carry_out(
-        {"do": "make_key", "name": "k", "type": kind, "output": "public"}, {"do": "make_recipient", "output": "to"}
-    )
-    sealed = carry_out({"do": "seal", "key": {"staged": "k"}, "recipient": made["outputs"]["to"], "output": "it"})
+    made = carry_out(MakeKey("k", kind), MakeRecipient("to"))
+    sealed = carry_out(SealKey("it", {"staged": "k"}, made["outputs"]["to"]))
     changes = [
-        {"path": str(copy), "key": {"sealed": sealed["outputs"]["it"]}},
-        {"path": str(combined), "text": redact(combined.read_text())[0], "key": {"staged": "k"}},
+        FileChange(str(copy), key={"sealed": sealed["outputs"]["it"]}),
+        FileChange(str(combined), text=redact(combined.read_text())[0], key={"staged": "k"}),
     ]
-    carry_out({"do": "write", "changes": changes})
+    carry_out(WriteFiles(changes))
     assert combined.read_text() == copy.read_text() + old.pem
-    assert private_key_id(copy.read_text()) == key_id(made["outputs"]["public"])
+    assert private_key_id(copy.read_text()) == key_id(made["outputs"]["k"])
     assert copy.stat().st_mode & 0o777 == 0o600
     assert copy.read_text().split("\n")[1] not in json.dumps([made, sealed])
 
@@ -55,8 +54,8 @@ def test_a_new_key_is_installed_and_copied_without_ever_being_in_an_answer(carry
 def test_a_key_that_was_cut_short_is_replaced_whole(carry_out, etc, cut):
     old, path = pki.authority().issue(), etc / "both.pem"
     path.write_text(old.pem + old.key_pem[cut])
-    carry_out({"do": "make_key", "name": "k", "type": "EC P-256", "output": "public"})
-    change = {"path": str(path), "text": redact(path.read_text())[0], "key": {"staged": "k"}}
-    carry_out({"do": "write", "changes": [change]})
+    carry_out(MakeKey("k", "EC P-256"))
+    change = FileChange(str(path), text=redact(path.read_text())[0], key={"staged": "k"})
+    carry_out(WriteFiles([change]))
     assert path.read_text().startswith(old.pem) and path.read_text().count("BEGIN PRIVATE KEY") == 1
     assert private_key_id(path.read_text()) != old.certificate.key_id

@@ -5,8 +5,9 @@ import pytest
 
 from plugins.module_utils._host.apply import lock, step
 from plugins.module_utils._host.apply.context import Context
+from plugins.module_utils._host.protocol import Compact, MakeKey
 
-MAKE_KEY = {"do": "make_key", "type": "EC P-256", "name": "key", "output": "public"}
+MAKE_KEY = MakeKey("key", "EC P-256")
 
 
 def staged():
@@ -90,8 +91,8 @@ def test_a_dead_runs_keys_stay_until_its_step_has_ended(carry_out):
 
 def test_a_step_that_outlives_the_release_drops_the_keys_as_it_ends(carry_out, monkeypatch):
     during = []
-    monkeypatch.setitem(step.CHANGING, "slow", lambda *_: during.append((carry_out(release=True), staged())))
-    carry_out(MAKE_KEY, {"do": "slow"})
+    monkeypatch.setitem(step.CHANGING, Compact, lambda *_: during.append((carry_out(release=True), staged())))
+    carry_out(MAKE_KEY, Compact({}))
     assert during[0][1] and not staged()
 
 

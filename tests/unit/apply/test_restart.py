@@ -4,6 +4,14 @@ from unittest.mock import Mock
 import pytest
 
 from plugins.module_utils._host.apply import launchers, service
+from plugins.module_utils._host.protocol import (
+    FileChange,
+    PeerUrlChange,
+    Target,
+    UpdatePeerUrls,
+    VerifyStart,
+    WriteFiles,
+)
 from plugins.module_utils._host.system.commands import Result
 from tests.unit.apply.member import CLUSTER, LocalMember, write_wal
 
@@ -20,7 +28,7 @@ def member(carry_out, etc, monkeypatch):
 def test_the_end_of_the_old_process_is_no_crash_of_the_new(monkeypatch, state, job, crashed):
     monkeypatch.setattr(launchers, "show", lambda _: [{"SubState": state, "NRestarts": "0"}])
     monkeypatch.setattr(launchers, "run", lambda *_, **__: Result(0, f"SubState={state}\nJob={job}\n".encode(), ""))
-    unit = launchers.Unit({"key": "etcd.service"})
+    unit = launchers.Unit(Target("etcd.service", "etcd"))
     unit._began -= 90
     assert unit.has_crashed() is crashed
 
@@ -52,7 +60,7 @@ def lose_wal(member):
         (lambda member: member.stored.pop(0), "not in the cluster's member list"),
         (lambda member: member.neighbours.update(b=("a", CLUSTER)), "b already runs as member a"),
         (lambda member: member.neighbours.update(b=("1", "f00"), c=None), "b serves another cluster (f00)"),
-        (lambda member: member.target["after"].update(forces_new_cluster=True), "force-new-cluster is set"),
+        (lambda member: member.set_up("after", forces_new_cluster=True), "force-new-cluster is set"),
         (lambda member: member.other_file.write_text("force-new-cluster: true"), "has changed since it was read"),
     ],
     ids=["no WAL", "a copy", "foreign", "removed", "twin", "superseded", "forced", "edited since"],
@@ -75,16 +83,16 @@ def test_the_host_asks_the_start_rule_before_it_starts_a_member_or_helps_it_to_s
     ],
 )
 def test_a_process_that_would_not_come_back_is_left_running(member, place, why):
-    member.target["after"].update(place)
+    member.set_up("after", **place)
     assert why in member.restart("new")["stopped"]
     assert (member.events, member.settings.read_text()) == ([], "old")
 
 
 def test_a_new_port_that_another_program_holds_is_no_place_to_restart_to(member):
     with socket.create_server(("127.0.0.1", 0)) as holder:
-        member.target["after"]["listeners"] = [list(holder.getsockname())]
+        member.set_up("after", listeners=[holder.getsockname()])
         assert "another program listens on port" in member.restart("new")["stopped"]
-        member.target["before"]["listeners"] = member.target["after"]["listeners"]
+        member.set_up("before", listeners=[holder.getsockname()])
         assert "stopped" not in member.restart("new")
 
 
@@ -107,7 +115,7 @@ def test_a_step_after_which_clients_are_not_served_as_before_is_undone(member, s
 
 
 def test_a_client_on_another_host_counts_though_the_plan_does_not_know_it(member):
-    member.target["clients"], member.connected = [], {("192.0.2.1", 2379): "192.0.2.9"}
+    member.target, member.connected = member.target._replace(clients=[]), {("192.0.2.1", 2379): "192.0.2.9"}
     assert "the client at 192.0.2.9 could not read" in member.restart("refuses reads")["stopped"]
 
 
@@ -117,7 +125,7 @@ def test_what_clients_did_not_get_before_is_not_asked_for_afterwards(member):
 
 
 def test_the_alarm_that_a_small_quota_has_raised_goes_with_the_undo(member):
-    member.target["after"]["quota"] = 1
+    member.set_up("after", quota=1)
     member.on_start = lambda: member.alarms.append({"alarm": "NOSPACE"})
     assert member.restart("refuses writes")["undone"]
     assert member.events[-1] == "disarm"
@@ -136,7 +144,7 @@ def test_a_member_that_is_down_is_undone_whatever_the_others_do(member):
 
 
 def test_an_undo_never_starts_a_member_with_force_new_cluster(member):
-    member.target["before"]["forces_new_cluster"] = True
+    member.set_up("before", forces_new_cluster=True)
     assert "force-new-cluster is set" in member.restart("crashes")["stopped"]
     assert member.events == ["start on crashes"]
 
@@ -146,7 +154,7 @@ def test_an_undo_never_starts_a_member_with_force_new_cluster(member):
 def test_a_member_that_comes_up_on_the_wrong_data_is_stopped(member, settings, together):
     member.crash()
     answer = member.restart(settings, together=together)
-    answer = member.carry_out({"do": "judge", "service": member.target}) if together else answer
+    answer = member.carry_out(VerifyStart(member.target)) if together else answer
     assert "etcd has been stopped" in answer["stopped"]
     assert member.events == [f"start on {settings}", "stop"]
 
@@ -157,7 +165,7 @@ def test_a_pod_is_kept_stopped_by_moving_its_manifest_out_of_kubelets_directory(
     manifest.write_text("pod")
     monkeypatch.setattr(service.Service, "await_new", Mock(side_effect=service.NotIntact("It is in another cluster.")))
     monkeypatch.setattr(launchers.StaticPod, "process", lambda *_: manifest.exists())
-    answer = carry_out({"do": "judge", "service": {"program": "etcd", "key": str(manifest), "logs": f"{etc}/*.log"}})
+    answer = carry_out(VerifyStart(Target(str(manifest), "etcd", pod_logs=f"{etc}/*.log")))
     (parked,) = etc.glob("etcd.yaml*")
     assert (parked.read_text(), list(manifest.parent.iterdir())) == ("pod", [])
     assert f"Its manifest is now {parked}" in answer["stopped"]
@@ -166,8 +174,8 @@ def test_a_pod_is_kept_stopped_by_moving_its_manifest_out_of_kubelets_directory(
 def test_an_undo_leaves_a_file_on_which_another_service_has_restarted(member):
     shared = member.settings.with_name("ca.pem")
     shared.write_text("old CA")
-    readers = [{"key": "etcd.service"}, {"key": "other.service"}]
-    member.carry_out({"do": "write", "changes": [{"path": str(shared), "text": "new CA", "readers": readers}]})
+    readers = [Target("etcd.service", "etcd"), Target("other.service", "kube-apiserver")]
+    member.carry_out(WriteFiles([FileChange(str(shared), text="new CA", readers=readers)]))
     member.end_other_service()
     answer = member.restart("crashes")
     assert (shared.read_text(), member.settings.read_text()) == ("new CA", "old")
@@ -176,6 +184,6 @@ def test_an_undo_leaves_a_file_on_which_another_service_has_restarted(member):
 
 def test_a_learners_peer_url_is_not_updated_where_that_would_make_it_a_voter(member):
     member.stored[1]["isLearner"] = True
-    change = {"member_id": "b", "before": [], "after": ["https://192.0.2.2:2390"]}
-    answer = member.carry_out({"do": "peer_urls", "access": {}, "change": change})
+    change = PeerUrlChange("b", [], ["https://192.0.2.2:2390"])
+    answer = member.carry_out(UpdatePeerUrls({}, change))
     assert "would become a voter" in answer["stopped"] and not answer["changed"]

@@ -7,6 +7,7 @@ from plugins.module_utils._host.apply import snapshot, snapshot_sources
 from plugins.module_utils._host.etcd import bolt
 from plugins.module_utils._host.etcd.client import RequestFailed
 from plugins.module_utils._host.etcd.maintenance import Hash, Status
+from plugins.module_utils._host.protocol import TakeSnapshot
 from tests.unit.host.database import DATABASE, PAGE, SNAPSHOT, overwritten, with_hash
 
 RUBBLE = overwritten(2 * PAGE, random.Random(1).randbytes(len(DATABASE) - 2 * PAGE))
@@ -44,10 +45,11 @@ def cluster(carry_out, etc, tmp_path, monkeypatch):
     (etc / "db").write_bytes(DATABASE)
 
     def take(run="20260101-000000-0000", keep=2, voters="bc", **changes):
-        operation = {"do": "snapshot", "name": "ab", "access": {"client_urls": ["a"]}, "database": str(etc / "db")}
-        operation |= {"cluster_id": "c1", "member_id": "a", "required": True, "may_copy": False}
-        operation["voters"] = [{"id": name, "name": name, "client_urls": [name]} for name in voters]
-        return carry_out(operation | changes, run=run, keep_snapshots=keep)
+        others = [{"id": name, "name": name, "client_urls": [name]} for name in voters]
+        instruction = TakeSnapshot(
+            "ab", {"client_urls": ["a"]}, str(etc / "db"), "c1", "a", others, required=True, may_copy=False
+        )
+        return carry_out(instruction._replace(**changes), run=run, keep_snapshots=keep)
 
     def saved():
         return sorted(path.name for path in (tmp_path / "state/snapshots").iterdir())

@@ -22,7 +22,7 @@ def plan(diagnosis):
 def test_space_is_reclaimed_one_member_at_a_time_with_the_leader_last():
     scene = out_of_space()
     assert outline(scene.finding()) == "storage.nospace critical node2 on_request"
-    steps = [(step.operations[0]["do"], step.host) for step in plan(scene.diagnose()).steps]
+    steps = [(step.instructions[0]["do"], step.host) for step in plan(scene.diagnose()).steps]
     assert [do for do, _ in steps] == ["snapshot", "compact", *["defragment"] * 3, "disarm"]
     assert [host for do, host in steps if do == "defragment"] == ["node2", "node3", "node1"]
 

@@ -45,13 +45,13 @@ class Hosts:
         self.dialled.append(host)
         if host in self.lost:
             return {"error": "it is unreachable", "unreachable": True}
-        if request["operations"]:
+        if request["instructions"]:
             end = self._ends.setdefault(request["step"], self.now + self.step_seconds)
             self._wait(min(end - self.now, request["wait_seconds"]))
             if self.now < end:
                 return {"working": True}
         self.enter(host)
-        return step.carry_out({**request, "operations": []})
+        return step.carry_out({**request, "instructions": []})
 
     def stepper(self, token, since="2026-01-01T00:00:00Z", **options):
         run = Run("20260101-000000-0000", "repair", {"token": token, "since": since}, renewed_at=self.now)

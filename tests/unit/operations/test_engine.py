@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from plugins.module_utils._host.protocol import RestartService, TakeSnapshot
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.diagnosis.findings import Diagnosis
 from plugins.plugin_utils._core.inventory.options import Options
@@ -26,8 +27,8 @@ def new_run(command, locked=ALL):
 
 def next_round(run, scene, options=None, **fields):
     evidence = scene.evidence()
-    situation = Situation(evidence, scene.diagnose(evidence), Options(**options or {}), pki.NOW, **fields)
-    return advance(OPERATIONS[run.command], run, situation)
+    situation = Situation(run, evidence, scene.diagnose(evidence), Options(**options or {}), pki.NOW, **fields)
+    return advance(OPERATIONS[run.command], situation)
 
 
 def run_through(run, paper, options=None, **fields):
@@ -46,7 +47,7 @@ def test_nothing_is_planned_from_what_was_read_without_a_lock(command):
     run = new_run(command, locked=["node2"])
     first = next_round(run, Scene(), ROLL)
     assert first.look_again and first.more and not run.plans and not run.rounds
-    assert [(step.host, step.operations) for step in run.steps] == [("node1", ()), ("node3", ())]
+    assert [(step.host, step.instructions) for step in run.steps] == [("node1", ()), ("node3", ())]
     for step in run.steps:
         run.record(step, {**DONE, "machine": step.host})
     next_round(run, Scene(), ROLL)
@@ -86,10 +87,10 @@ def test_later_rounds_keep_the_snapshot_and_none_follows_a_stop():
     run.add(world.roll())
     assert [run.label(index) for index in range(len(run.steps))] == ["1/4", "2/4", "3/4", "4/4"]
     for step in run.steps:
-        saved = {f"snapshot {each['name']}": "/saved.db" for each in step.operations if each["do"] == "snapshot"}
+        saved = {item.output: "/saved.db" for item in step.instructions if isinstance(item, TakeSnapshot)}
         run.record(step, {**DONE, "outputs": saved})
     run.add(world.roll())
-    assert [step.operations[0]["do"] for step in run.steps] == ["restart"] * 3
+    assert [type(step.instructions[0]) for step in run.steps] == [RestartService] * 3
     assert run.unlocked_hosts(world.model()) == []
     run.add(world.roll())
     assert run.steps == [] and "could not carry out the step" in run.stopped
@@ -154,12 +155,12 @@ def test_a_machine_is_locked_and_changed_through_the_name_that_works():
     world.hosts["node2"]["found"]["machine"] = "second"
     world.hosts["master2"] = {**copy.deepcopy(world.hosts["node2"]), "roles": ["control_plane"]}
     world.hosts["node2"]["found"]["uid"] = 1000
-    situation = Situation(world.evidence(), Diagnosis(world.model(), (), ()), Options(**ROLL), pki.NOW)
-    advance(OPERATIONS["repair"], run, situation)
+    situation = Situation(run, world.evidence(), Diagnosis(world.model(), (), ()), Options(**ROLL), pki.NOW)
+    advance(OPERATIONS["repair"], situation)
     (lock,) = run.steps
     assert run.delegate_for(lock) == "master2"
     run.record(lock, {**DONE, "machine": "second"})
-    advance(OPERATIONS["repair"], run, situation)
+    advance(OPERATIONS["repair"], situation)
     request = run.request([step for step in run.steps if step.host == "node2"][-1], situation.options)
     assert (request["host"], request["lease"], request["journal"]["hosts"]) == ("master2", "keep", ["node2"])
     assert run.hosts_to_release == ["master2"]

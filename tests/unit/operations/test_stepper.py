@@ -1,6 +1,7 @@
 import pytest
 
 from plugins.module_utils._host.apply import lock
+from plugins.module_utils._host.protocol import WriteFiles
 from plugins.plugin_utils._core.operations.engine.run import LEASE_SECONDS
 from plugins.plugin_utils._core.plan.types import Plan, Step
 
@@ -8,7 +9,7 @@ LATER = "2026-01-01T00:00:01Z"
 
 
 def plan(*hosts):
-    return Plan(tuple(Step(host, "work", ({"do": "write", "changes": []},)) for host in hosts))
+    return Plan(tuple(Step(host, "work", (WriteFiles([]),)) for host in hosts))
 
 
 def release(stepper):

@@ -9,7 +9,7 @@ from plugins.plugin_utils._core.diagnosis.findings import Finding, automatic, on
 from plugins.plugin_utils._core.diagnosis.policy.validate import check_ids
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.effects import PENDING
-from plugins.plugin_utils._core.plan.history import run_id, run_to_resume
+from plugins.plugin_utils._core.plan.history import run_id
 from plugins.plugin_utils._core.plan.requests.repair import is_chosen
 from tests.unit.plan.world import World
 
@@ -48,7 +48,7 @@ def test_a_misspelt_id_is_an_error():
 def test_only_a_recent_unfinished_run_of_the_same_kind_is_resumed(summary, hours, resumed):
     world, earlier = World(), run_id(NOW - timedelta(hours=hours))
     world.hosts["node2"]["found"]["journal"] = {earlier: {"command": "repair", "changes": 1, **summary}}
-    assert run_to_resume(world.model(), "repair", NOW, Options()) == (earlier if resumed else None)
+    assert world.run_to_resume(NOW) == (earlier if resumed else None)
 
 
 @pytest.mark.parametrize(

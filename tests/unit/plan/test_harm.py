@@ -79,7 +79,7 @@ def test_the_same_holds_for_kube_apiserver(diagnosis, settings, why):
 
 def test_an_endpoint_that_is_no_members_is_left_for_the_host_to_try(diagnosis):
     plan = repair(diagnosis, apiserver_settings={"etcd-servers": "https://203.0.113.50:2379"})
-    endpoints = [endpoint for step in plan.steps[1:] for endpoint in step.operations[0]["service"]["new_endpoints"]]
+    endpoints = [endpoint for step in plan.steps[1:] for endpoint in step.instructions[0]["service"]["new_endpoints"]]
     assert [(each["url"], each["cluster_ids"]) for each in endpoints] == [("https://203.0.113.50:2379", ["c1"])] * 2
 
 
@@ -110,7 +110,7 @@ def test_the_repairs_beside_a_harmful_setting_go_ahead():
     scene["node2"].reissue(scene["node2"].paths.peer_cert, sans=["localhost"])
     plan = repair(scene.diagnose(), etcd_settings={"quota-backend-bytes": 1 << 20})
     assert {refusal.id for refusal in plan.refusals} == {"setting"}
-    assert [change["path"] for change in changes(plan, "node2")] == [scene["node2"].paths.peer_cert]
+    assert [change.path for change in changes(plan, "node2")] == [scene["node2"].paths.peer_cert]
     assert not [step for step in outline(plan) if step.startswith("restart")]
 
 

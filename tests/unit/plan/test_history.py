@@ -3,129 +3,131 @@
 import pytest
 
 from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.inventory.options import Options
-from plugins.plugin_utils._core.plan.history import journal_header, past_runs, run_to_resume
-from plugins.plugin_utils._core.plan.planner import make_plan
-from plugins.plugin_utils._core.plan.requests.repair import setting_requests
-from plugins.plugin_utils._core.plan.types import Step
+from plugins.plugin_utils._core.operations.engine.intent import intent_of, run_to_resume
+from plugins.plugin_utils._core.operations.engine.types import Situation
+from plugins.plugin_utils._core.operations.known import OPERATIONS
+from plugins.plugin_utils._core.plan.history import past_runs
 from tests.unit import pki
-from tests.unit.rotation.journalled import JournalledPaper, Killed
 from tests.unit.scene import ENV, Scene
+from tests.unit.simulation.hosts import Killed
 
 NOW = pki.NOW.timestamp()
 ROLL = {"etcd_settings": {"snapshot-count": 5}}
 
 
 @pytest.fixture
-def paper():
-    return JournalledPaper(Scene(apiservers=0))
+def cluster(simulate):
+    return simulate(Scene(apiservers=0))
 
 
-def roll(paper, value=5):
-    model = paper.scene.diagnose().model
-    with paper.run("repair") as run:
-        paper.carry_out(make_plan(model, setting_requests(model.members, {"snapshot-count": value}), Options()).steps)
-    return run
+def roll(cluster, value=5):
+    return cluster.succeed("repair", etcd_settings={"snapshot-count": value})
 
 
 def with_journals(scene, **journals):
     evidence = scene.evidence()
     for host, journal in journals.items():
         evidence["hosts"][host]["found"]["journal"] = journal
-    return scene.diagnose(evidence).model
+    return evidence
 
 
-def test_a_run_that_only_started_a_member_is_the_last_run(paper):
-    renewal = paper.renew("node1", "node2", "node3")
-    with paper.run("repair") as repair:
-        paper.carry_out([Step("node3", "start etcd", ({"do": "restart", "service": {"program": "etcd"}},))])
-    (plan,) = paper.roll_back()
+def test_a_run_that_only_started_a_member_is_the_last_run(cluster):
+    renewal = cluster.renew("node1", "node2", "node3")
+    cluster.scene["node3"].crash()
+    repair = cluster.succeed("repair")
+    assert cluster.hosts.restarts == ["etcd node3"]
+    (plan,) = cluster.roll_back()
     assert plan.steps == ()
     assert f"Run {repair} (repair) left no change to undo" in plan.notes[0] and renewal in plan.notes[0]
 
 
-def test_a_run_whose_only_journal_is_lost_is_still_the_last(paper):
-    roll(paper)
-    last = paper.renew("node1")
-    del paper.journals["node1"][last]
+def test_a_run_whose_only_journal_is_lost_is_still_the_last(cluster):
+    roll(cluster)
+    last = cluster.renew("node1")
+    cluster.lose_journal(last, "node1")
     with pytest.raises(RaftmendError, match=f"Run {last} is not undone. node1 took part.*missing"):
-        paper.roll_back()
+        cluster.roll_back()
 
 
 @pytest.mark.parametrize(
-    "lose", [lambda paper, run: paper.journals["node3"].pop(run), lambda paper, _run: paper.unreachable.add("node3")]
+    "lose",
+    [lambda cluster, run: cluster.lose_journal(run, "node3"), lambda cluster, _run: cluster.unreachable.add("node3")],
 )
-def test_a_host_that_cannot_tell_its_changes_is_left_out_only_by_name(lose):
-    paper = JournalledPaper(Scene(members=5, apiservers=0))
-    run = roll(paper)
-    lose(paper, run)
+def test_a_host_that_cannot_tell_its_changes_is_left_out_only_by_name(simulate, lose):
+    cluster = simulate(Scene(members=5, apiservers=0))
+    run = roll(cluster)
+    lose(cluster, run)
     with pytest.raises(RaftmendError, match=f"node3 took part.*--limit 'all:!node3' -e raftmend_run={run}"):
-        paper.roll_back(run=run)
-    paper.outside_limit.add("node3")
-    (plan,) = paper.roll_back(run=run)
+        cluster.roll_back(run=run)
+    cluster.outside_limit.add("node3")
+    (plan,) = cluster.roll_back(run=run)
     assert [each.why for each in plan.refusals] == ["node3 is outside --limit."]
-    assert [node.name for node in paper.scene.nodes if "SNAPSHOT_COUNT" in node.read(ENV)] == ["node3"]
+    assert [node.name for node in cluster.scene.nodes if "SNAPSHOT_COUNT" in node.read(ENV)] == ["node3"]
 
 
-def test_another_inventory_may_call_the_hosts_otherwise(paper):
-    original, run = paper.contents(), roll(paper)
-    for journals in paper.journals.values():
-        journals[run]["hosts"] = ["a", "b", "c"]
-    paper.roll_back()
-    assert paper.contents() == original
+def test_another_inventory_may_call_the_hosts_otherwise(cluster):
+    original, run = cluster.contents(), roll(cluster)
+    for node in cluster.scene.nodes:
+        with cluster.journal(node.name, run) as record:
+            record["hosts"] = ["a", "b", "c"]
+    cluster.roll_back()
+    assert cluster.contents() == original
 
 
-def test_a_host_without_a_journal_is_named_where_no_journal_lists_the_hosts(paper):
-    run = roll(paper)
-    for journals in paper.journals.values():
-        del journals[run]["hosts"]
-    del paper.journals["node3"][run]
-    assert "There is no journal of it on node3" in paper.roll_back()[0].notes[-1]
+def test_a_host_without_a_journal_is_named_where_no_journal_lists_the_hosts(cluster):
+    run = roll(cluster)
+    for node in cluster.scene.nodes:
+        with cluster.journal(node.name, run) as record:
+            del record["hosts"]
+    cluster.lose_journal(run, "node3")
+    assert "There is no journal of it on node3" in cluster.roll_back()[0].notes[-1]
 
 
-def test_one_refusal_keeps_every_host_as_it_is(paper):
-    roll(paper)
-    node = paper.scene["node2"]
+def test_one_refusal_keeps_every_host_as_it_is(cluster):
+    roll(cluster)
+    node = cluster.scene["node2"]
     node.replace("/etc/systemd/system/etcd.service", "bin/etcd", "bin/etcd --log-level=debug")
     node.files["/etc/systemd/system/etcd.service"]["modified"] = NOW
-    (plan,) = paper.roll_back()
+    (plan,) = cluster.roll_back()
     assert [each.host for each in plan.refusals] == ["node2"] and plan.steps == ()
 
 
-def test_a_later_change_of_the_same_file_is_named_until_it_is_undone(paper):
-    original, first, second = paper.contents(), roll(paper), roll(paper, 6)
+def test_a_later_change_of_the_same_file_is_named_until_it_is_undone(cluster):
+    original, first, second = cluster.contents(), roll(cluster), roll(cluster, 6)
     with pytest.raises(RaftmendError, match=f"(?s){second} .repair. has changed {ENV} on .*raftmend_run={second}"):
-        paper.roll_back(run=first)
-    paper.roll_back()
-    paper.roll_back(run=first)
-    assert paper.contents() == original
+        cluster.roll_back(run=first)
+    cluster.roll_back()
+    cluster.roll_back(run=first)
+    assert cluster.contents() == original
 
 
-def test_a_later_run_on_other_files_is_no_obstacle(paper):
-    first = roll(paper)
-    paper.renew("node1")
-    paper.roll_back(run=first)
-    assert not any("SNAPSHOT_COUNT" in node.read(ENV) for node in paper.scene.nodes)
+def test_a_later_run_on_other_files_is_no_obstacle(cluster):
+    first = roll(cluster)
+    cluster.renew("node1")
+    cluster.roll_back(run=first)
+    assert not any("SNAPSHOT_COUNT" in node.read(ENV) for node in cluster.scene.nodes)
 
 
 @pytest.mark.parametrize("restarts", range(3))
-def test_a_rollback_that_is_killed_is_finished_by_the_next(paper, restarts):
-    roll(paper)
-    paper.restarts_until_killed = restarts
+def test_a_rollback_that_is_killed_is_finished_by_the_next(cluster, restarts):
+    roll(cluster)
+    cluster.hosts.restarts_until_killed = restarts
     with pytest.raises(Killed):
-        paper.roll_back()
-    paper.roll_back()
-    assert not any("ETCD_SNAPSHOT_COUNT" in node.processes["etcd"]["env"] for node in paper.scene.nodes)
+        cluster.roll_back()
+    cluster.roll_back()
+    assert not any("ETCD_SNAPSHOT_COUNT" in node.processes["etcd"]["env"] for node in cluster.scene.nodes)
 
 
 def test_runs_are_in_the_order_that_the_hosts_saw_whatever_the_clocks_say():
     first, second, third = (f"2026010{day}-000000-0000" for day in (3, 2, 1))
-    model = with_journals(
+    evidence = with_journals(
         Scene(apiservers=0),
         node1={first: {"began": NOW}, second: {"began": NOW + 1}},
         node2={second: {"began": NOW - 9000}, third: {"began": NOW - 8000}},
     )
-    assert [run.id for run in past_runs(model)] == [first, second, third]
+    assert [run.id for run in past_runs(build_model(evidence))] == [first, second, third]
 
 
 def expiring_leaf(scene):
@@ -158,11 +160,12 @@ def test_only_a_run_that_was_cut_short_and_wanted_the_same_is_resumed(command, t
     scene, run = Scene(apiservers=0), "20200101-000000-0000"
     if fault:
         fault(scene)
-    header = journal_header(["node2"], Options(**then))
+    header = {"hosts": ["node2"], "intent": intent_of(OPERATIONS[command], Options(**then))}
     journal = {"command": command, "changes": 1, "began": NOW - 180, **header, **summary}
-    model = with_journals(scene, node2={run: journal})
-    assert run_to_resume(model, command, pki.NOW, Options(**now)) == (run if resumed else None)
+    evidence = with_journals(scene, node2={run: journal})
+    situation = Situation(None, evidence, scene.diagnose(evidence), Options(**now), pki.NOW)
+    assert run_to_resume(OPERATIONS[command], situation) == (run if resumed else None)
 
 
 def test_a_journal_holds_no_value_of_a_setting():
-    assert "s3cr3t" not in str(journal_header([], Options(etcd_settings={"auth-token": "s3cr3t"})))
+    assert "s3cr3t" not in str(intent_of(OPERATIONS["repair"], Options(etcd_settings={"auth-token": "s3cr3t"})))

@@ -27,7 +27,7 @@ def without_ca_key():
 
 
 def test_a_leaf_is_signed_where_the_key_is_and_the_master_copy_goes_first():
-    assert outline(reissue(World())) == ["sign node1", "write node1", "write node2"]
+    assert outline(reissue(World())) == ["Sign node1", "WriteFiles node1", "WriteFiles node2"]
 
 
 def test_wishes_for_one_file_merge_and_the_old_identity_stays():
@@ -62,10 +62,8 @@ def test_a_foreign_certificate_is_never_signed_again():
 
 def test_a_new_key_reaches_the_master_copy_encrypted():
     plan = reissue(World(), ("server", {"new_key": True}))
-    assert outline(plan)[:4] == ["make_key node2", "make_recipient node1", "seal node2", "sign node1"]
-    assert [
-        list(change["key"]) for host in ("node1", "node2") for change in changes(plan, host) if "key" in change
-    ] == [
+    assert outline(plan)[:4] == ["MakeKey node2", "MakeRecipient node1", "SealKey node2", "Sign node1"]
+    assert [list(change.key) for host in ("node1", "node2") for change in changes(plan, host) if "key" in change] == [
         ["sealed"],
         ["staged"],
     ]
@@ -74,21 +72,21 @@ def test_a_new_key_reaches_the_master_copy_encrypted():
 def test_a_master_copy_with_another_key_gets_the_key_too():
     world = World()
     world.issue("node2", CA.issue("node2"))
-    assert "seal node2" in outline(reissue(world))
+    assert "SealKey node2" in outline(reissue(world))
 
 
 def test_a_master_copy_outside_the_limit_is_named():
     world = World()
     world.hosts["node1"]["changeable"] = False
     plan = reissue(world)
-    assert outline(plan) == ["sign node1", "write node2"]
+    assert outline(plan) == ["Sign node1", "WriteFiles node2"]
     assert "kubespray will overwrite" in plan.notes[0]
 
 
 def test_an_etcd_that_does_not_reload_its_leaves_restarts():
     world = World()
     world.hosts["node2"]["found"]["banners"]["/usr/local/bin/etcd"] = "etcd Version: 3.2.17"
-    assert outline(reissue(world))[-1] == "restart node2"
+    assert outline(reissue(world))[-1] == "RestartService node2"
 
 
 def test_kubespray_is_told_only_of_the_sans_that_it_would_drop():

@@ -39,7 +39,12 @@ def setting(name, value):
 @pytest.mark.parametrize("pods", [False, True])
 def test_a_snapshot_comes_first_and_the_leader_last(pods):
     plan = World(leader=2, pods=pods).roll()
-    assert outline(plan) == ["snapshot node1", "restart node1", "restart node3", "restart node2"]
+    assert outline(plan) == [
+        "TakeSnapshot node1",
+        "RestartService node1",
+        "RestartService node3",
+        "RestartService node2",
+    ]
     assert {step.availability for step in plan.steps[1:]} == {"2 of 3 members stay up"}
 
 
@@ -52,17 +57,17 @@ def test_several_faults_make_one_change_and_one_restart():
         setting("ETCD_METRICS", "extensive"),
         Restart,
     )
-    assert outline(plan) == ["snapshot node2", "restart node2"]
+    assert outline(plan) == ["TakeSnapshot node2", "RestartService node2"]
     (change,) = changes(plan, "node2")
     assert {"# moved down", redact("# etcd")[0], "ETCD_SNAPSHOT_COUNT=5", "ETCD_METRICS=extensive"} < set(
-        change["text"].split("\n")
+        change.text.split("\n")
     )
 
 
 def test_mending_only_the_form_of_a_file_restarts_nothing():
     world = World()
     world.append("node2", "ETCD_VERSION_TYPO=1")
-    assert outline(plan_for(world, setting("ETCD_VERSION_TYPO", None))) == ["write node2"]
+    assert outline(plan_for(world, setting("ETCD_VERSION_TYPO", None))) == ["WriteFiles node2"]
 
 
 def test_a_setting_that_is_there_already_needs_no_step():
@@ -73,7 +78,7 @@ def test_no_working_member_restarts_while_another_is_down():
     world = World()
     world.end("node3", state="inactive")
     plan = world.roll()
-    assert outline(plan) == ["write node3"]
+    assert outline(plan) == ["WriteFiles node3"]
     assert set(refusals(plan)) == {"node1", "node2"}
     assert "1 of 3 members would be up, and a quorum needs 2. Bring back node3 first" in refusals(plan)["node1"]
 
@@ -93,13 +98,13 @@ def test_five_members_can_spare_one_more():
 def test_a_crashed_member_comes_first_and_makes_the_others_safe():
     world = World()
     world.end("node3")
-    assert outline(world.roll())[1:] == ["restart node3", "restart node2", "restart node1"]
+    assert outline(world.roll())[1:] == ["RestartService node3", "RestartService node2", "RestartService node1"]
 
 
 def test_limit_restricts_what_changes_and_not_what_counts():
     world = World()
     world.hosts["node1"]["changeable"] = world.hosts["node3"]["changeable"] = False
-    assert outline(world.roll()) == ["snapshot node2", "restart node2"]
+    assert outline(world.roll()) == ["TakeSnapshot node2", "RestartService node2"]
     world.end("node3")
     assert outline(world.roll()) == []
 
@@ -133,7 +138,7 @@ def test_a_member_without_a_wal_is_not_even_helped_to_start(has_wal):
     assert "Is its volume mounted?" in refusals(plan)["node2"]
 
 
-@pytest.mark.parametrize("state, expected", [("existing", ["write node2"]), ("new", [])])
+@pytest.mark.parametrize("state, expected", [("existing", ["WriteFiles node2"]), ("new", [])])
 def test_a_member_that_has_yet_to_join_gets_its_files_only_if_it_cannot_form_a_cluster(state, expected):
     world = World()
     world.end("node2", has_wal=False)
@@ -143,15 +148,15 @@ def test_a_member_that_has_yet_to_join_gets_its_files_only_if_it_cannot_form_a_c
 
 
 def test_how_the_cluster_began_is_no_reason_to_restart():
-    assert outline(plan_for(World(), setting("ETCD_INITIAL_CLUSTER_STATE", "existing"))) == ["write node2"]
+    assert outline(plan_for(World(), setting("ETCD_INITIAL_CLUSTER_STATE", "existing"))) == ["WriteFiles node2"]
 
 
 def test_a_second_manifest_for_a_pod_comes_only_behind_the_gate():
     world = World(pods=True)
     text = world.files("node2")[MANIFEST]["text"]
     assert outline(plan_for(world, lambda member: CreateFile(member.host, MANIFEST + ".bak", text, 0o600))) == [
-        "snapshot node2",
-        "restart node2",
+        "TakeSnapshot node2",
+        "RestartService node2",
     ]
 
 
@@ -174,13 +179,13 @@ def test_a_member_stopped_on_purpose_starts_only_on_request():
     world = World()
     world.end("node2", state="inactive")
     assert outline(plan_for(world, Start)) == []
-    assert outline(plan_for(world, Start, allowed=True))[-1] == "restart node2"
+    assert outline(plan_for(world, Start, allowed=True))[-1] == "RestartService node2"
 
 
 def test_the_only_member_needs_consent_unless_it_is_down():
     world = World(1)
     assert "raftmend_allow_downtime=true" in refusals(world.roll())["node1"]
-    assert outline(world.roll(allow_downtime=True)) == ["snapshot node1", "restart node1"]
+    assert outline(world.roll(allow_downtime=True)) == ["TakeSnapshot node1", "RestartService node1"]
     world.end("node1")
     assert not world.roll().refusals
 
@@ -241,10 +246,12 @@ def test_the_peer_url_of_a_member_that_is_down_is_changed_through_another():
     url = "https://10.0.0.2:2390"
     world.append("node2", f"ETCD_LISTEN_PEER_URLS={url}\nETCD_INITIAL_ADVERTISE_PEER_URLS={url}")
     plan = plan_for(world, lambda member: SetPeerUrls(member, (url,)), Start, allowed=True)
-    assert outline(plan)[1:] == ["peer_urls node1", "restart node2"]
+    assert outline(plan)[1:] == ["UpdatePeerUrls node1", "RestartService node2"]
 
 
-@pytest.mark.parametrize("command, expected", [("repair", ["snapshot node2", "restart node2"]), ("module", [])])
+@pytest.mark.parametrize(
+    "command, expected", [("repair", ["TakeSnapshot node2", "RestartService node2"]), ("module", [])]
+)
 def test_a_restart_that_a_dead_run_owes_is_made_up(command, expected):
     world = World()
     world.append("node2", "ETCD_SNAPSHOT_COUNT=5")
@@ -269,14 +276,17 @@ def test_the_preview_shows_the_change_its_reason_and_what_stays_up():
 def test_the_host_is_told_which_members_were_up():
     world = World()
     world.end("node3")
-    assert [step.operations[0]["was_up"] for step in world.roll().steps[1:]] == [False, True, True]
+    assert [step.instructions[0]["was_up"] for step in world.roll().steps[1:]] == [False, True, True]
 
 
 def test_an_apiserver_that_uses_two_clusters_restarts_once():
     model = Scene("kubeadm", apiservers=3).diagnose().model
     model.clusters.insert(0, Cluster([], apiservers=model.apiservers[:1]))
     plan = make_plan(model, [Request("fault", "A fault.", tuple(map(Restart, model.apiservers)))], Options())
-    assert (outline(plan)[1:], plan.refusals) == (["restart node1", "restart node2", "restart node3"], ())
+    assert (outline(plan)[1:], plan.refusals) == (
+        ["RestartService node1", "RestartService node2", "RestartService node3"],
+        (),
+    )
 
 
 def test_force_new_cluster_is_not_left_for_a_stopped_member():

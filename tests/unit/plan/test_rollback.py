@@ -5,7 +5,7 @@ from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.operations.rollback.planning import run_to_undo
 from plugins.plugin_utils._core.operations.rollback.rounds import plan_round
-from plugins.plugin_utils._core.plan.history import run_id, run_to_resume
+from plugins.plugin_utils._core.plan.history import run_id
 from tests.unit import pki
 from tests.unit.plan.world import CA, ENV, SSL, World, outline
 
@@ -37,7 +37,7 @@ def undo(world, path, old_text, *, critical=(), unread=(), edited=False, **optio
     world.hosts["node2"]["found"]["journal"] = {RUN: {"command": "repair", "changes": 1}}
     evidence = world.evidence()
     diagnosis = diagnose(evidence, Options())
-    return plan_round(evidence, diagnosis, {"node2": [entry]}, Options(**options), True)[0]
+    return plan_round(evidence, diagnosis, {"node2": [entry]}, Options(**options), True)
 
 
 def env_with(world, line):
@@ -46,14 +46,17 @@ def env_with(world, line):
 
 def test_a_restored_setting_restarts_the_member():
     world = World()
-    assert outline(undo(world, ENV, env_with(world, "ETCD_SNAPSHOT_COUNT=5"))) == ["snapshot node2", "restart node2"]
+    assert outline(undo(world, ENV, env_with(world, "ETCD_SNAPSHOT_COUNT=5"))) == [
+        "TakeSnapshot node2",
+        "RestartService node2",
+    ]
 
 
 def test_a_process_that_never_saw_the_change_is_not_restarted():
     world = World()
     old = world.files("node2")[ENV]["text"]
     world.append("node2", "ETCD_SNAPSHOT_COUNT=5")
-    assert outline(undo(world, ENV, old, unread=[world.key])) == ["write node2"]
+    assert outline(undo(world, ENV, old, unread=[world.key])) == ["WriteFiles node2"]
 
 
 def test_a_later_edit_is_never_overwritten():
@@ -76,7 +79,7 @@ def test_consent_is_suggested_for_a_finding_that_stops_nothing_yet():
     with pytest.raises(RaftmendError, match=r"-e raftmend_allow=cert\.expiring"):
         undo(world, f"{SSL}/member-node2.pem", old, critical=["cert.expiring"])
     plan = undo(world, f"{SSL}/member-node2.pem", old, critical=["cert.expiring"], allow=("cert.expiring",))
-    assert outline(plan) == ["write node2"]
+    assert outline(plan) == ["WriteFiles node2"]
 
 
 def test_a_fatal_setting_comes_back_only_by_name_and_the_member_keeps_running():
@@ -86,7 +89,7 @@ def test_a_fatal_setting_comes_back_only_by_name_and_the_member_keeps_running():
         undo(world, ENV, broken, critical=["config.invalid_value"])
     assert "raftmend_allow" not in str(caught.value)
     plan = undo(world, ENV, broken, critical=["config.invalid_value"], allow=("config.invalid_value",))
-    assert outline(plan) == ["write node2"]
+    assert outline(plan) == ["WriteFiles node2"]
     assert "will not come back from its next restart" in plan.notes[0]
 
 
@@ -107,14 +110,14 @@ def test_with_a_host_unread_the_last_run_is_not_guessed():
 def test_a_run_whose_journal_is_cut_on_one_host_is_not_resumed():
     world, run = World(), run_id(pki.NOW)
     world.hosts["node1"]["found"]["journal"] = {run: {"command": "repair", "changes": 1}}
-    assert run_to_resume(world.model(), "repair", pki.NOW, Options()) == run
+    assert world.run_to_resume(pki.NOW) == run
     world.hosts["node2"]["found"]["journal"] = {run: {"error": "journal.json is damaged."}}
-    assert run_to_resume(world.model(), "repair", pki.NOW, Options()) is None
+    assert world.run_to_resume(pki.NOW) is None
 
 
 def test_a_wrong_certificate_path_comes_back_without_a_restart():
     world = World()
     broken = env_with(world, f"ETCD_CERT_FILE={SSL}/typo.pem")
     plan = undo(world, ENV, broken, critical=["cert.unusable"], allow=("cert.unusable",))
-    assert outline(plan) == ["write node2"]
+    assert outline(plan) == ["WriteFiles node2"]
     assert "typo.pem" in plan.notes[0]

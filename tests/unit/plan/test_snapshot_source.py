@@ -16,7 +16,7 @@ def storage(world, host):
 def chosen(world):
     (cluster,) = world.model().clusters
     tasks = [Task(None, member.host, ()) for member in cluster.members]
-    return [(step.host, step.operations[0]) for step in snapshot_steps(cluster, tasks)]
+    return [(step.host, step.instructions[0]) for step in snapshot_steps(cluster, tasks)]
 
 
 def stray(world):
@@ -49,8 +49,8 @@ def test_only_a_sound_voter_is_chosen(fault):
     state(world, "node2")["status"]["header"]["revision"] = 999
     assert chosen(world)[0][0] == "node2"
     fault(world)
-    ((host, operation),) = chosen(world)
-    assert (host, operation["required"], operation["may_copy"]) == ("node3", True, False)
+    ((host, instruction),) = chosen(world)
+    assert (host, instruction.required, instruction.may_copy) == ("node3", True, False)
     world.hosts["node1"]["changeable"] = world.hosts["node3"]["changeable"] = False
     with pytest.raises(Refused, match="Add node1 or node3 to --limit, or go without one"):
         chosen(world)
@@ -78,13 +78,13 @@ def test_a_cluster_that_is_down_gives_the_best_of_its_own_data_under_another_nam
     world.end(*world.hosts)
     for host, cluster_id, revision in (("node1", "7", 40), ("node2", "8", 900), ("node3", "7", 50)):
         storage(world, host).update(cluster_id=cluster_id, member_id=host[-1], revision=revision)
-    ((host, operation),) = chosen(world)
-    assert (host, operation["required"]) == ("node3", False) and operation["name"] != name
+    ((host, instruction),) = chosen(world)
+    assert (host, instruction.required) == ("node3", False) and instruction.name != name
 
 
 def test_a_learner_that_was_read_alone_keeps_what_a_voter_sends():
     world = World()
     state(world, "node2")["members"][1]["isLearner"] = True
     world.hosts = {"node2": world.hosts["node2"]}
-    ((_, operation),) = chosen(world)
-    assert [voter["id"] for voter in operation["voters"]] == ["1", "3"] and not operation["may_copy"]
+    ((_, instruction),) = chosen(world)
+    assert [voter["id"] for voter in instruction.voters] == ["1", "3"] and not instruction.may_copy

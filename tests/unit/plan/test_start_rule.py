@@ -79,7 +79,7 @@ def test_a_clone_is_never_started_and_the_original_is(original_runs):
         scene["node2"].crash()
     plan = repair(scene, **ROLL)
     assert "holds the data of member a2, and the member list has a3" in refusals(plan)["node3"]
-    assert ("restart node2" in outline(plan)) is not original_runs
+    assert ("RestartService node2" in outline(plan)) is not original_runs
 
 
 def test_with_no_member_list_neither_of_two_holders_is_started():
@@ -88,7 +88,7 @@ def test_with_no_member_list_neither_of_two_holders_is_started():
     scene["node2"].crash()
     model = scene.diagnose().model
     plan = make_plan(model, [Request("start", "", (Start(member),)) for member in model.members], Options())
-    assert set(refusals(plan)) == {"node2", "node3"} and "restart node1" in outline(plan)
+    assert set(refusals(plan)) == {"node2", "node3"} and "RestartService node1" in outline(plan)
 
 
 def test_the_originals_entry_is_never_pointed_at_the_clone():
@@ -140,7 +140,7 @@ def test_a_working_member_is_not_restarted_into_what_its_host_now_holds(harm, wh
     scene = Scene(apiservers=0)
     evidence = harm(scene)
     plan = repair(scene, evidence, **ROLL)
-    assert why in refusals(plan)["node2"] and "restart node2" not in outline(plan)
+    assert why in refusals(plan)["node2"] and "RestartService node2" not in outline(plan)
     model = scene.diagnose(evidence).model
     assert make_plan(model, [Request("bare", "", (Restart(model.members[1]),))], Options()).steps == ()
 
@@ -161,4 +161,4 @@ def test_no_playbook_starts_a_member_whose_log_says_that_its_data_is_damaged():
     scene["node2"].crash()
     scene["node2"].logs["etcd"] = under_systemd(5, BAD_WAL)
     plan = plan_renewal(scene.diagnose().model, Options(renew_all=True), {})
-    assert "its last start failed" in refusals(plan)["node2"] and "restart node2" not in outline(plan)
+    assert "its last start failed" in refusals(plan)["node2"] and "RestartService node2" not in outline(plan)

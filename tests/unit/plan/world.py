@@ -3,9 +3,13 @@
 import hashlib
 
 from plugins.module_utils._host.redaction.redact import redact
+from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
 from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.evidence.document import new_evidence
 from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.intent import run_to_resume
+from plugins.plugin_utils._core.operations.engine.types import Situation
+from plugins.plugin_utils._core.operations.repair import REPAIR
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import setting_requests
 from tests.unit import pki
@@ -139,6 +143,10 @@ class World:
     def evidence(self):
         return new_evidence(self.hosts, (), pki.NOW)
 
+    def run_to_resume(self, now):
+        evidence = self.evidence()
+        return run_to_resume(REPAIR, Situation(None, evidence, diagnose(evidence, Options()), Options(), now))
+
     def model(self):
         model = build_model(self.evidence())
         assert not model.gaps
@@ -150,12 +158,11 @@ class World:
 
 
 def outline(plan):
-    return [f"{operation['do']} {step.host}" for step in plan.steps for operation in step.operations]
+    return [f"{type(instruction).__name__} {step.host}" for step in plan.steps for instruction in step.instructions]
 
 
 def changes(plan, host):
-    operations = [operation for step in plan.steps if step.host == host for operation in step.operations]
-    return [change for operation in operations for change in operation.get("changes", ())]
+    return [change for step in plan.steps if step.host == host for change in step.file_changes]
 
 
 def refusals(plan):

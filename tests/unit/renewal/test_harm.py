@@ -68,7 +68,7 @@ def test_the_key_that_signs_tokens_stays_and_a_rotation_does_not_begin(whose, th
     paper = Paper(scene)
     _, turn = rotate(paper)
     assert "service-account-signing-key-file" in turn.plan.refusals[0].why
-    assert paper.operations == []
+    assert paper.instructions == []
     renew(paper, renew_all=True, renew_keys=True)
     assert node.files[key]["public_key"] == before
 
@@ -82,7 +82,7 @@ def test_a_relative_path_does_not_hide_that_kubernetes_shares_the_ca():
     paper = Paper(scene)
     _, turn = rotate(paper)
     assert "would lock out every kubelet" in turn.plan.refusals[0].why
-    assert paper.operations == []
+    assert paper.instructions == []
 
 
 def test_a_worker_whose_clock_is_behind_accepts_the_new_ca():

@@ -21,7 +21,7 @@ def renew(paper, csr_files=None, **options):
 
 def written(plan):
     changes = (
-        (step, each) for step in plan.steps for operation in step.operations for each in operation.get("changes", ())
+        (step, each) for step in plan.steps for operation in step.instructions for each in operation.get("changes", ())
     )
     return sorted(f"{step.host} {each['path'].rpartition('/')[2]}" for step, each in changes if not each["is_copy"])
 
@@ -56,14 +56,16 @@ def test_everything_includes_clients_and_restarts_nothing():
         "node1 node-node1.pem",
         "node2 node-node2.pem",
     ]
-    assert not [each for each in paper.operations if each.startswith("restart")]
+    assert not [each for each in paper.instructions if each.startswith("restart")]
     assert paper.scene.findings() == []
 
 
 def test_only_what_does_not_reload_restarts():
     paper = Paper(Scene(etcd="3.2.17"))
     renew(paper, renew_all=True)
-    assert [each for each in paper.operations if "restart" in each] == [f"restart node{each}" for each in (2, 3, 1)]
+    assert [each for each in paper.instructions if "restart" in each] == [
+        f"RestartService node{each}" for each in (2, 3, 1)
+    ]
 
 
 def test_an_old_lone_apiserver_does_not_hold_up_its_member():

@@ -1,15 +1,11 @@
-"""Change files under the journal, and take such changes back.
-
-A change has a `path`, and any of: `expect` (the checksum that the plan saw, None for no file), `text` (with its
-secrets cut), `key`, `backup` (run and number), `copy_of` (a path), `remove`, `owner`, `group`, `mode`, and `is_copy`.
-"""
+"""Change files under the journal, and take such changes back."""
 
 import grp
 import os
 import pwd
 from typing import Any, List, Optional, Sequence, Tuple
 
-from ..protocol import Json, StepFailed
+from ..protocol import ANY_CONTENT, FileChange, Json, StepFailed
 from ..redaction.redact import redact, restore
 from ..system.commands import run
 from ..system.files import decode
@@ -18,7 +14,6 @@ from . import atomic, journal, keys, launchers
 from .context import Context
 
 Recorded = Tuple[journal.Journal, Json]
-_CONTENT = ("text", "key", "backup", "copy_of", "remove")
 
 
 def state_of(path: str) -> Optional[Json]:
@@ -39,9 +34,9 @@ def in_force(entry: Json) -> bool:
     return bool(now["sha256"] == after["sha256"] if entry["kind"] == "file" else now["access"] == after["access"])
 
 
-def write(context: Context, changes: Sequence[Json]) -> List[Recorded]:
+def write(context: Context, changes: Sequence[FileChange]) -> List[Recorded]:
     """All of them or none. A file that is already as wanted is left alone."""
-    wanted = [change for change in changes if not change.get("is_copy") or _keeps_copy(context, change)]
+    wanted = [change for change in changes if not change.is_copy or _keeps_copy(context, change)]
     needed = [each for each in map(_Change, wanted) if each.before != each.after]
     if not needed:
         return []
@@ -69,7 +64,7 @@ def write(context: Context, changes: Sequence[Json]) -> List[Recorded]:
         raise
     context.changed = True
     for each in needed:
-        keys.forget(each.wanted.get("key", {}))
+        keys.forget(each.wanted.key or {})
     _tell_systemd([each.path for each in needed])
     return [(record, entry) for entry in entries]
 
@@ -78,9 +73,9 @@ def _is_as_before(entry: Json) -> bool:
     return bool(state_of(entry["path"]) == entry["before"])
 
 
-def _keeps_copy(context: Context, change: Json) -> bool:
+def _keeps_copy(context: Context, change: FileChange) -> bool:
     """An installer's copy is brought up to date, never made, and never parted from its key."""
-    path, key = change["path"], change.get("beside_key")
+    path, key = change.path, change.beside_key
     if os.path.islink(path) or not os.path.isfile(path):
         return False
     if key and read_pki_file(key["path"]).get("public_key", "").split() != key["public_key"].split():
@@ -133,82 +128,80 @@ def _tell_systemd(paths: Sequence[str]) -> None:
 
 
 class _Change:
-    def __init__(self, wanted: Json) -> None:
+    def __init__(self, wanted: FileChange) -> None:
         self.wanted = wanted
-        if wanted.get("remove") and os.path.islink(wanted["path"]):
-            raise StepFailed(
-                "{} is a symlink, which the journal cannot keep. Remove it by hand.".format(wanted["path"])
-            )
-        self.path = os.path.realpath(wanted["path"])
-        self.has_content = any(name in wanted for name in _CONTENT)
+        if wanted.remove and os.path.islink(wanted.path):
+            raise StepFailed("{} is a symlink, which the journal cannot keep. Remove it by hand.".format(wanted.path))
+        self.path = os.path.realpath(wanted.path)
+        self.has_content = wanted.has_content
         self.before = state_of(self.path)
         if not self.before and not self.has_content:
             raise StepFailed(f"{self.path} does not exist.")
         self.old = atomic.read(self.path) if self.has_content else None
         self.new = self._content() if self.has_content else None
         self.after: Optional[Json] = None
-        if not wanted.get("remove"):
+        if not wanted.remove:
             checksum = (self.before or {})["sha256"] if self.new is None else atomic.digest(self.new)
             self.after = {"sha256": checksum, "access": self._access()}
         seen = self.before and self.before["sha256"]
-        if wanted.get("expect", seen) != seen and self.before != self.after:
+        if wanted.expect not in (seen, ANY_CONTENT) and self.before != self.after:
             raise StepFailed(f"{self.path} has changed since it was read. Run again, to plan from what it holds now.")
 
     def _content(self) -> Optional[bytes]:
-        if self.wanted.get("remove"):
+        if self.wanted.remove:
             return None
-        if "backup" in self.wanted:
-            run_id, number = self.wanted["backup"]
+        if self.wanted.backup:
+            run_id, number = self.wanted.backup
             return journal.Journal(run_id).backup(number)
-        if "copy_of" in self.wanted:
-            return atomic.read(self.wanted["copy_of"])
+        if self.wanted.copy_of:
+            return atomic.read(self.wanted.copy_of)
         data = b""
-        if "text" in self.wanted:
-            text = restore(self.wanted["text"], redact(decode(self.old or b""))[1])
+        if self.wanted.text is not None:
+            text = restore(self.wanted.text, redact(decode(self.old or b""))[1])
             data = text.encode("utf-8", "surrogateescape")
-        return keys.with_key(data, self.wanted["key"]) if "key" in self.wanted else data
+        return keys.with_key(data, self.wanted.key) if self.wanted.key else data
 
     def _access(self) -> Json:
         if self.before:
             access = dict(self.before["access"])
-        elif "backup" in self.wanted:
-            run_id, number = self.wanted["backup"]
+        elif self.wanted.backup:
+            run_id, number = self.wanted.backup
             access = dict(journal.Journal(run_id).entries[number]["before"]["access"])
-        elif "copy_of" in self.wanted:
-            access = atomic.access_of(self.wanted["copy_of"])
+        elif self.wanted.copy_of:
+            access = atomic.access_of(self.wanted.copy_of)
         else:
-            mode = 0o600 if "key" in self.wanted else 0o644
+            mode = 0o600 if self.wanted.key else 0o644
             access = {"uid": os.geteuid(), "gid": os.getegid(), "mode": mode, "xattrs": {}}
-        if "owner" in self.wanted:
-            access["uid"] = _number("user", self.wanted["owner"], pwd.getpwnam)
-        if "group" in self.wanted:
-            access["gid"] = _number("group", self.wanted["group"], grp.getgrnam)
-        return dict(access, mode=self.wanted.get("mode", access["mode"]))
+        if self.wanted.owner is not None:
+            access["uid"] = _number("user", self.wanted.owner, pwd.getpwnam)
+        if self.wanted.group is not None:
+            access["gid"] = _number("group", self.wanted.group, grp.getgrnam)
+        return access if self.wanted.mode is None else dict(access, mode=self.wanted.mode)
 
     def _is_key(self) -> bool:
-        if "backup" in self.wanted:
-            run_id, number = self.wanted["backup"]
+        if self.wanted.backup:
+            run_id, number = self.wanted.backup
             return bool(journal.Journal(run_id).entries[number].get("is_key"))
-        return "key" in self.wanted
+        return self.wanted.key is not None
 
     def entry(self) -> Json:
-        readers = [launchers.launcher_for(target) for target in self.wanted.get("readers", [])]
+        readers = [launchers.launcher_for(target) for target in self.wanted.readers]
         return {
             "kind": "file" if self.has_content else "access",
             "path": self.path,
             "before": self.before,
             "after": self.after,
             "is_key": self._is_key(),
-            "link_directories": self.wanted.get("link_directories", []),
+            "link_directories": self.wanted.link_directories,
             # Each with its process of the moment, by which a later run tells that it has not restarted yet.
             "readers": {reader.key: reader.process() for reader in readers},
-            "findings": self.wanted.get("findings", []),
-            "critical": self.wanted.get("critical", []),
+            "findings": self.wanted.findings,
+            "critical": self.wanted.critical,
         }
 
     def replacement(self) -> atomic.Replacement:
         relink = self.before and self.after
-        links = atomic.hard_links(self.path, self.wanted.get("link_directories", [])) if relink else []
+        links = atomic.hard_links(self.path, self.wanted.link_directories) if relink else []
         return atomic.Replacement(self.path, self.new, self.after["access"] if self.after else None, links)
 
 

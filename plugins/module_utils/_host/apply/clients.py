@@ -8,7 +8,7 @@ from ..etcd.connection import Credentials
 from ..etcd.health import read_through, write_through
 from ..etcd.probe import probe
 from ..etcd.rpc import Caller
-from ..protocol import Json, StepFailed
+from ..protocol import Json, Setup, StepFailed, Target
 from ..system.network import dialled_from_elsewhere
 from ..system.parallel import gather
 from . import gates
@@ -29,34 +29,34 @@ class Request(NamedTuple):
 class Clients:
     """Make one before the restart: it tries every client's requests, and keeps those that succeed."""
 
-    def __init__(self, context: Context, target: Json, status: Optional[MemberStatus]) -> None:
+    def __init__(self, context: Context, target: Target, status: Optional[MemberStatus]) -> None:
         self._context = context
         self._target = target
-        self._apiservers = [url for url in target["api_urls"] if self._api_serves(url)]
+        self._apiservers = [url for url in target.api_urls if self._api_serves(url)]
         self._requests = self._that_succeed(status) if status else []
 
     def _that_succeed(self, status: MemberStatus) -> List[Request]:
         # Above the quota, a write of ours would be the one that raises the alarm.
-        may_write = not 0 < self._target["before"]["quota"] <= status.database_bytes
+        may_write = not 0 < self._target.before.quota <= status.database_bytes
         clients = self._dialled()
-        old, new = (self._requests_of(clients, when, may_write) for when in ("before", "after"))
+        old, new = (self._requests_of(clients, setup, may_write) for setup in (self._target.before, self._target.after))
         failures = self._send(old)
         return [request for index, request in enumerate(new) if not failures[index]]
 
     def _dialled(self) -> List[Json]:
         """Those that the plan knows of, and any other host that is connected now."""
-        clients = list(self._target["clients"])
-        schemes = {port: scheme for scheme, port in self._target["client_ports"]}
+        clients = list(self._target.clients)
+        schemes = {port: scheme for scheme, port in self._target.client_ports}
         for (address, port), caller in dialled_from_elsewhere(list(schemes)).items():
             url = "{}://{}:{}".format(schemes[port], f"[{address}]" if ":" in address else address, port)
             if url not in [client["url"] for client in clients]:
                 clients.append({"who": f"the client at {caller}", "url": url, "credentials": None})
         return clients
 
-    def _requests_of(self, clients: List[Json], when: str, may_write: bool) -> List[Request]:
+    def _requests_of(self, clients: List[Json], setup: Setup, may_write: bool) -> List[Request]:
         requests = []
         for client in clients:
-            access = dict(self._target[when]["access"], client_urls=[client["url"]])
+            access = dict(setup.access, client_urls=[client["url"]])
             # Another host's key cannot be borrowed, so ours stands in for it.
             login = None if client["credentials"] else self._context.login
             if client["credentials"]:
@@ -65,8 +65,8 @@ class Clients:
                 failure = "{} could not {} at {}".format(client["who"], verb, client["url"])
                 requests.append(Request(failure, functools.partial(self._call, send, access, login)))
         # A member that only dials out still follows its leader, and is lost at the next election.
-        credentials = self._target[when]["access"].get("peer_credentials")
-        for url in self._target["peer_urls"]:
+        credentials = setup.access.get("peer_credentials")
+        for url in self._target.peer_urls:
             requests.append(
                 Request(f"its peers could not reach {url}", functools.partial(self._dial, url, credentials))
             )
@@ -87,7 +87,7 @@ class Clients:
         return {index: "it did not answer" if answer is None else answer for index, answer in answers.items()}
 
     def _api_serves(self, url: str) -> bool:
-        return gates.api_serves(url, self._context.timeout, self._target["api_credentials"])
+        return gates.api_serves(url, self._context.timeout, self._target.api_credentials)
 
     def check_served(self) -> None:
         gates.retry_until(self._check_requests, min(_SETTLING_SECONDS, self._context.restart_timeout))
@@ -102,7 +102,7 @@ class Clients:
     def _check_apiservers(self) -> None:
         for url in self._apiservers:
             if not self._api_serves(url):
-                raise StepFailed(f"kube-apiserver has not served at {url} since {self._target['program']} restarted.")
+                raise StepFailed(f"kube-apiserver has not served at {url} since {self._target.program} restarted.")
 
 
 def _failure_of(request: Request) -> str:

@@ -1,4 +1,4 @@
-"""What the operations of one step share."""
+"""What the instructions of one step share."""
 
 import contextlib
 from typing import List, Optional
@@ -10,7 +10,6 @@ from .journal import Journal, prune
 class Context:
     def __init__(self, request: Json) -> None:
         self.run: str = request["run"]
-        self.holder: Json = request["holder"]
         self.login: Optional[Json] = request.get("login")
         # Seconds for one question, and for a restart.
         self.timeout: float = request["timeout"]
@@ -32,7 +31,7 @@ class Context:
         return record
 
     def begin(self) -> None:
-        """Called before the operations of every step that is not read-only."""
+        """Called before the instructions of every step that is not read-only."""
         # A member must be startable without a journal. A change that needs one fails by itself.
         with contextlib.suppress(OSError):
             self._mark(took_part=True, finished=False)

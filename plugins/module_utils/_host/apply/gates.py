@@ -4,7 +4,7 @@ import time
 from typing import Callable, List, Optional, TypeVar
 
 from ..etcd.connection import Connection, Credentials, Failed, Reply
-from ..protocol import Json, StepFailed
+from ..protocol import Json, StepFailed, Target
 from .context import Context
 from .members import ClusterClient, MemberStatus
 
@@ -25,10 +25,10 @@ def retry_until(question: Callable[[], Answer], seconds: Optional[float] = None)
             time.sleep(0.5)
 
 
-def check_quorum(cluster: ClusterClient, own: MemberStatus, target: Json, downtime: bool) -> List[Json]:
+def check_quorum(cluster: ClusterClient, own: MemberStatus, target: Target, downtime: bool) -> List[Json]:
     """The other voters that work, if they form a quorum without this member."""
-    stored = own.members or target["stored"]
-    own_id = own.member_id or target["member_id"]
+    stored = own.members or target.stored_members
+    own_id = own.member_id or target.member_id
     if own_id not in [member["id"] for member in stored]:
         raise StepFailed("etcd is not restarted, since it cannot be found in the cluster's member list.")
     voters = [member for member in stored if not member["is_learner"]]
@@ -80,8 +80,8 @@ def _ask_health(url: str, credentials: Credentials, timeout: float) -> Optional[
         return None
 
 
-def check_other_apiserver(context: Context, target: Json) -> None:
-    if not any(api_serves(url, context.timeout, target["api_credentials"]) for url in target["others"]):
+def check_other_apiserver(context: Context, target: Target) -> None:
+    if not any(api_serves(url, context.timeout, target.api_credentials) for url in target.other_api_urls):
         raise StepFailed(
             "kube-apiserver is not restarted, since no other one answers from here. "
             "raftmend_allow_downtime=true consents to the outage."

@@ -3,13 +3,13 @@
 import os
 from typing import Dict, List, Optional, Tuple
 
-from ..protocol import Json, StepFailed
+from ..protocol import Json, ReadJournal, StepFailed
 from ..system.files import read_text_file
 from ..system.pki import read_pki_file
 from . import changes, journal, kubeadm
 from .context import Context
 
-_HEADER = ("command", "finished", "hosts", "intent", "took_part")
+_HEADER = ("command", "finished", "hosts", "intent", "irreversible_phase", "took_part")
 # A file's content or its access, by the kind of an entry and its path.
 _States = Dict[Tuple[str, str], object]
 
@@ -80,9 +80,9 @@ def _aspect(kind: str, state: Optional[Json]) -> object:
     return state and state["sha256" if kind == "file" else "access"]
 
 
-def recall(context: Context, operation: Json) -> None:
+def read_journal(context: Context, instruction: ReadJournal) -> None:
     """A run's entries, each with its file as it was and as it is, without secrets."""
-    record = _open(operation["run"])
+    record = _open(instruction.run)
     entries = [dict(entry) for entry in _standing_entries(record)]
     for entry in entries:
         if entry["kind"] != "peer_urls":
@@ -94,7 +94,7 @@ def recall(context: Context, operation: Json) -> None:
             if entry["before"]:
                 record.backup(entry["number"])
                 entry["old_file"] = describe(record.backup_path(entry["number"]))
-    context.outputs[operation["output"]] = entries
+    context.outputs[instruction.output] = entries
 
 
 def _describe(path: str) -> Json:

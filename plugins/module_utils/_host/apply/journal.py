@@ -96,6 +96,8 @@ class Journal:
             # After every other run, even if the clock has been set back.
             self.record["began"] = max([time.time(), *(began(run) + 0.001 for run in runs())])
             self.record.update(header)
+        if "irreversible_phase" in header:
+            self.record.setdefault("irreversible_phase", header["irreversible_phase"])
         if "hosts" in self.record:
             self.record["hosts"] = sorted({*self.record["hosts"], *header.get("hosts", ())})
 

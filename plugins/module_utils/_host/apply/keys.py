@@ -5,7 +5,7 @@ import os
 import re
 from typing import List
 
-from ..protocol import Json, StepFailed
+from ..protocol import Json, MakeKey, MakeRecipient, SealKey, Sign, StepFailed
 from ..system.commands import run
 from . import atomic, lock
 from .context import Context
@@ -41,21 +41,20 @@ def _read(key: Json) -> bytes:
     return found.group(0)
 
 
-def make_key(context: Context, operation: Json) -> None:
-    """`type` is as "RSA 2048", "EC P-256" or "Ed25519"."""
-    family, _unused, size = operation["type"].partition(" ")
+def make_key(context: Context, instruction: MakeKey) -> None:
+    family, _unused, size = instruction.key_type.partition(" ")
     choices = {
         "RSA": ["-pkeyopt", "rsa_keygen_bits:" + size],
         "EC": ["-pkeyopt", "ec_paramgen_curve:" + size, "-pkeyopt", "ec_param_enc:named_curve"],
     }
     hint = " (An Ed25519 key needs OpenSSL 1.1.1 or later on this host.)" if family == "Ed25519" else ""
     key = _openssl("make a key", ["genpkey", "-algorithm", family.upper(), *choices.get(family, [])], hint=hint)
-    atomic.write_private(_staged(operation["name"]), key)
-    context.outputs[operation["output"]] = _openssl("read the new key", ["pkey", "-pubout"], key).decode()
+    atomic.write_private(_staged(instruction.output), key)
+    context.outputs[instruction.output] = _openssl("read the new key", ["pkey", "-pubout"], key).decode()
 
 
-def sign(context: Context, operation: Json) -> None:
-    key, (data, digest) = _path_of(operation["key"]), operation["message"]
+def sign(context: Context, instruction: Sign) -> None:
+    key, (data, digest) = _path_of(instruction.key), instruction.message
     what = "sign with " + key
     if digest:
         signature = _openssl(what, ["dgst", "-" + digest, "-sign", key, "-passin", "pass:"], base64.b64decode(data))
@@ -65,23 +64,23 @@ def sign(context: Context, operation: Json) -> None:
         atomic.write_private(message, base64.b64decode(data))
         command = ["pkeyutl", "-sign", "-rawin", "-inkey", key, "-passin", "pass:", "-in", message]
         signature = _openssl(what, command, hint=" (To sign with Ed25519, this host needs OpenSSL 3 or later.)")
-    context.outputs[operation["output"]] = base64.b64encode(signature).decode()
+    context.outputs[instruction.output] = base64.b64encode(signature).decode()
 
 
-def make_recipient(context: Context, operation: Json) -> None:
+def make_recipient(context: Context, instruction: MakeRecipient) -> None:
     """A key pair for this run alone, to which other hosts encrypt."""
     key = _staged(_RECIPIENT)
     atomic.write_private(key, _openssl("make a key", ["genrsa", "2048"]))
     request = ["req", "-new", "-x509", "-key", key, "-subj", "/CN=raftmend", "-days", "1"]
-    context.outputs[operation["output"]] = _openssl("make a certificate", request).decode()
+    context.outputs[instruction.output] = _openssl("make a certificate", request).decode()
 
 
-def seal(context: Context, operation: Json) -> None:
+def seal(context: Context, instruction: SealKey) -> None:
     recipient = _staged("sealing")
-    atomic.write_private(recipient, operation["recipient"].encode())
+    atomic.write_private(recipient, instruction.recipient.encode())
     encrypt = ["cms", "-encrypt", "-binary", "-aes256", "-outform", "PEM", "-recip", recipient]
-    sealed = _openssl("encrypt a key", [*encrypt, "-keyopt", "rsa_padding_mode:oaep"], _read(operation["key"]))
-    context.outputs[operation["output"]] = sealed.decode()
+    sealed = _openssl("encrypt a key", [*encrypt, "-keyopt", "rsa_padding_mode:oaep"], _read(instruction.key))
+    context.outputs[instruction.output] = sealed.decode()
 
 
 def with_key(data: bytes, key: Json) -> bytes:

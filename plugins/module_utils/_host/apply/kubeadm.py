@@ -3,7 +3,7 @@
 import os
 from typing import List
 
-from ..protocol import Json, StepFailed
+from ..protocol import Json, KubeadmRenew, StepFailed
 from ..system.commands import run
 from . import atomic
 from .changes import state_of, undo
@@ -16,17 +16,16 @@ _DEFAULT_TIMEOUT = 120
 _CLOCK_SLACK = 1
 
 
-def renew(context: Context, operation: Json) -> None:
-    """`renewals` holds, for each of kubeadm's names, the files that it rewrites, the certificate's first."""
-    program = operation["program"]
+def renew(context: Context, instruction: KubeadmRenew) -> None:
+    program = instruction.program
     # Before 1.20 the command was an alpha one.
     words = ["certs", "renew"]
     command = [program, *words] if run([program, *words, "all", "--help"], 30).ok else [program, "alpha", *words]
-    for name, paths in operation["renewals"]:
+    for name, paths in instruction.renewals:
         record = context.journal()
-        entries = [_announce(record, os.path.realpath(path), operation, context.restart_timeout) for path in paths]
+        entries = [_announce(record, os.path.realpath(path), instruction, context.restart_timeout) for path in paths]
         record.save()
-        answer = run([*command, name, "--cert-dir", operation["directory"]], timeout=context.restart_timeout)
+        answer = run([*command, name, "--cert-dir", instruction.directory], timeout=context.restart_timeout)
         for entry in entries:
             entry["after"] = state_of(entry["path"])
             entry["undone"] = entry["after"] == entry["before"]
@@ -38,11 +37,11 @@ def renew(context: Context, operation: Json) -> None:
         context.changed = True
 
 
-def _announce(record: Journal, path: str, operation: Json, timeout: float) -> Json:
+def _announce(record: Journal, path: str, instruction: KubeadmRenew, timeout: float) -> Json:
     """What kubeadm will write is not known beforehand, so `after` is filled in when it has."""
     before = state_of(path)
     entry: Json = {"kind": "file", "path": path, "before": before, "after": before, "link_directories": []}
-    entry.update(readers={}, findings=operation["findings"], critical=operation["critical"])
+    entry.update(readers={}, findings=instruction.findings, critical=instruction.critical)
     entry.update(is_key=path.endswith(".key"), timeout=timeout)
     return record.add(entry, atomic.read(path))
 

@@ -4,9 +4,9 @@ import glob
 import os
 import re
 import time
-from typing import List, Optional, Set, Union
+from typing import List, Optional, Sequence, Set, Union
 
-from ..protocol import Json, StepFailed
+from ..protocol import Json, StepFailed, Target
 from ..system.commands import run
 from ..system.logs import read_log
 from ..system.processes import find_processes
@@ -41,8 +41,8 @@ def fatal_line(source: Json) -> str:
 
 
 class Unit:
-    def __init__(self, target: Json) -> None:
-        self.key: str = target["key"]
+    def __init__(self, target: Target) -> None:
+        self.key = target.key
         self.log = {"unit": self.key}
         self._began = time.monotonic()
         self._restarts: Optional[int] = None
@@ -50,7 +50,7 @@ class Unit:
     def _state(self) -> Json:
         return next(iter(show([self.key])), {})
 
-    def process(self, _words: Optional[List[str]] = None) -> Optional[Process]:
+    def process(self, _words: Optional[Sequence[str]] = None) -> Optional[Process]:
         return identify(int(self._state().get("MainPID", 0)))
 
     def check_ready(self) -> None:
@@ -93,19 +93,19 @@ class Unit:
 class StaticPod:
     """kubelet restarts a pod when its manifest changes, so every restart of a pod comes with such a change."""
 
-    def __init__(self, target: Json) -> None:
-        self.key: str = target["key"]
-        self.log = {"files": [target["logs"]]}
+    def __init__(self, target: Target) -> None:
+        self.key = target.key
+        self.log = {"files": [target.pod_logs or ""]}
         self._target = target
         self._earlier: Set[str] = set()
         self._containers: Set[str] = set()
         self.restart()
 
-    def process(self, words: Optional[List[str]] = None) -> Optional[Process]:
+    def process(self, words: Optional[Sequence[str]] = None) -> Optional[Process]:
         """The container that runs with these arguments; by default with the old or the new ones."""
-        wanted = [self._target[when]["words"] for when in ("before", "after")] if words is None else [words]
-        for found in find_processes([self._target["program"], "hyperkube"]):
-            if any(set(each) <= set(found["args"]) for each in wanted):
+        wanted = [self._target.before.words, self._target.after.words] if words is None else [words]
+        for found in find_processes([self._target.program, "hyperkube"]):
+            if any(set(args) <= set(found["args"]) for args in wanted):
                 return identify(found["pid"])
         return None
 
@@ -131,5 +131,5 @@ class StaticPod:
 Launcher = Union[Unit, StaticPod]
 
 
-def launcher_for(target: Json) -> Launcher:
-    return StaticPod(target) if "logs" in target else Unit(target)
+def launcher_for(target: Target) -> Launcher:
+    return StaticPod(target) if target.pod_logs else Unit(target)

@@ -4,14 +4,14 @@ import functools
 import re
 import time
 from contextlib import suppress
-from typing import Dict, List, NamedTuple, Optional, Sequence, Set
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 from urllib.parse import urlsplit
 
 from ..etcd.answers import stored_members
 from ..etcd.client import EtcdClient, RequestFailed
 from ..etcd.health import Proof, prove_on_client_port, prove_on_peer_port
 from ..etcd.probe import probe
-from ..protocol import Json, StepFailed
+from ..protocol import Json, PeerUrlChange, StepFailed, Target
 from ..system.parallel import Job, gather
 from .context import Context
 
@@ -68,9 +68,9 @@ def reachable_client_urls(member: Json) -> List[str]:
 class ClusterClient:
     """As seen from the member whose `access` this is."""
 
-    def __init__(self, context: Context, access: Json) -> None:
+    def __init__(self, context: Context, access: Mapping[str, Any]) -> None:
         self._context = context
-        self._access = access
+        self._access = dict(access)
 
     def etcd_client(self, member: Optional[Json] = None) -> EtcdClient:
         access = self._access_to(reachable_client_urls(member), member["peer_urls"]) if member else self._access
@@ -99,13 +99,13 @@ class ClusterClient:
                 return status
             time.sleep(0.3)
 
-    def health_of(self, others: Sequence[Json], target: Json) -> Dict[str, PeerHealth]:
+    def health_of(self, others: Sequence[Json], target: Target) -> Dict[str, PeerHealth]:
         """By member id."""
         jobs = {other["id"]: functools.partial(self._health, other, target) for other in others}
         answers = gather(jobs, 5 * self._context.timeout + 2)
         return {key: answer or PeerHealth("does not answer") for key, answer in answers.items()}
 
-    def _health(self, other: Json, target: Json) -> PeerHealth:
+    def _health(self, other: Json, target: Target) -> PeerHealth:
         # Open streams outlive an expired certificate or a new firewall rule, but a restarted member must dial anew.
         credentials, timeout = self._access.get("peer_credentials"), self._context.timeout
         tries = [probe(url, "peer", credentials, timeout) for url in other["peer_urls"]]
@@ -114,10 +114,10 @@ class ClusterClient:
             why = tries[0]["detail"] if tries else "it has none"
             return PeerHealth(f"does not answer on its peer port ({why})")
         try:
-            proof = self._prove(other, other["id"] in target["without_client_port"])
+            proof = self._prove(other, other["id"] in target.without_client_port)
         except RequestFailed as refusal:
             return PeerHealth(f"has not shown that it works ({refusal})")
-        if target["cluster_id"] and {reached.get("cluster_id"), proof.cluster_id} - {target["cluster_id"], None}:
+        if target.cluster_id and {reached.get("cluster_id"), proof.cluster_id} - {target.cluster_id, None}:
             return PeerHealth("belongs to another cluster")
         status = MemberStatus(self.etcd_client(other).state(quietly=True) if proof.member_id else {"errors": {}})
         return PeerHealth(None, status.peers if status.member_id in (other["id"], None) else None)
@@ -159,7 +159,7 @@ class ClusterClient:
             return etcd_client.etcdctl(["move-leader", successor["id"]], timeout=10).ok
         return True
 
-    def set_peer_urls(self, member_id: str, urls: List[str], through: Sequence[Json] = ()) -> None:
+    def set_peer_urls(self, member_id: str, urls: Sequence[str], through: Sequence[Json] = ()) -> None:
         """Through our own member, or failing that one of the others."""
         why = ""
         for member in [None, *through]:
@@ -184,24 +184,24 @@ def _own_client_urls(member: Json) -> List[str]:
     return list(dict.fromkeys([*advertised, *direct]))
 
 
-def change_peer_urls(context: Context, cluster: ClusterClient, wanted: Json) -> Optional[Json]:
+def change_peer_urls(context: Context, cluster: ClusterClient, wanted: PeerUrlChange) -> Optional[Json]:
     """Returns the journal's entry, or None where the list already says so."""
-    member_id = wanted["member_id"]
+    member_id = wanted.member_id
     stored = {member["id"]: member for member in cluster.own_when_up(15).members}
     if member_id not in stored:
         raise StepFailed(f"The member list has no member {member_id}.")
     now = sorted(stored[member_id]["peer_urls"])
-    if now == sorted(wanted["after"]):
+    if now == sorted(wanted.after):
         return None
-    if now != sorted(wanted["before"]):
+    if now != sorted(wanted.before):
         raise StepFailed(f"The peer URL of member {member_id} has changed since it was read.")
-    if stored[member_id]["is_learner"] and not wanted.get("keeps_learner"):
+    if stored[member_id]["is_learner"] and not wanted.keeps_learner:
         raise StepFailed(
             f"The peer URL of member {member_id} stays as it is: it is a learner, and would become a voter."
         )
     record = context.journal()
-    entry = record.add(dict(wanted, kind="peer_urls"))
+    entry = record.add(dict(wanted._asdict(), kind="peer_urls"))
     record.save()
     context.changed = True
-    cluster.set_peer_urls(member_id, wanted["after"])
+    cluster.set_peer_urls(member_id, wanted.after)
     return entry

@@ -6,7 +6,7 @@ import time
 from typing import List, Sequence
 
 from ..etcd.client import EtcdClient, RequestFailed
-from ..protocol import Json, StepFailed
+from ..protocol import Compact, Defragment, DisarmAlarm, Json, StepFailed
 from . import gates
 from .context import Context
 from .members import ClusterClient
@@ -31,8 +31,8 @@ def _size(etcd_client: EtcdClient) -> int:
     return int(etcd_client.state().get("status", {}).get("dbSize", 0))
 
 
-def compact(context: Context, operation: Json) -> None:
-    cluster = ClusterClient(context, operation["access"])
+def compact(context: Context, instruction: Compact) -> None:
+    cluster = ClusterClient(context, instruction.access)
     revision = cluster.own_when_up(15).revision
     if not revision:
         raise StepFailed("etcd does not tell its revision, so nothing was compacted.")
@@ -44,24 +44,24 @@ def compact(context: Context, operation: Json) -> None:
     context.notes.append(f"history before revision {revision} is gone")
 
 
-def defragment(context: Context, operation: Json) -> None:
+def defragment(context: Context, instruction: Defragment) -> None:
     """The member serves nothing meanwhile, so it passes the gate of a restart."""
-    target = operation["service"]
-    cluster = ClusterClient(context, target["before"]["access"])
+    target = instruction.target
+    cluster = ClusterClient(context, target.before.access)
     etcd_client = cluster.etcd_client()
-    if operation["gated"]:
+    if instruction.gated:
         own = cluster.own_when_up(15)
         others = gates.retry_until(lambda: gates.check_quorum(cluster, own, target, downtime=False))
         if own.leader_id and own.leader_id == own.member_id:
             cluster.hand_over(others[0])
     status = _once_compacted(etcd_client, context.restart_timeout)
     before = int(status.get("dbSize", 0))
-    _check_space(target["before"]["data_dir"], int(status.get("dbSizeInUse", before)))
+    _check_space(target.before.data_dir, int(status.get("dbSizeInUse", before)))
     context.changed = True
     _request(etcd_client, "/maintenance/defragment", {}, ["defrag"])
     if not cluster.own_when_up(context.restart_timeout).is_up:
         raise StepFailed("etcd has not served since it was defragmented.")
-    after, quota = _size(etcd_client), operation["quota"]
+    after, quota = _size(etcd_client), instruction.quota
     context.notes.append(f"{before / _MEBIBYTE:.1f} MiB before, {after / _MEBIBYTE:.1f} MiB now")
     if after >= quota:
         raise StepFailed("The live data alone fills the quota, so the alarm stays. Raise quota-backend-bytes.")
@@ -86,8 +86,8 @@ def _check_space(data_dir: str, in_use: int) -> None:
         raise StepFailed(f"{data_dir} has {free // _MEBIBYTE} MiB free, too little for a copy of the database.")
 
 
-def disarm(context: Context, operation: Json) -> None:
-    etcd_client = ClusterClient(context, operation["access"]).etcd_client()
+def disarm(context: Context, instruction: DisarmAlarm) -> None:
+    etcd_client = ClusterClient(context, instruction.access).etcd_client()
     alarms: List[Json] = etcd_client.state().get("alarms", [])
     # etcdctl lifts every alarm at once, and a CORRUPT one must stay.
     if any(str(alarm.get("alarm")) not in ("NOSPACE", "1") for alarm in alarms):

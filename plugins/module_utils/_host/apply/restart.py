@@ -2,7 +2,7 @@
 
 from typing import List, Optional
 
-from ..protocol import Json, StepFailed
+from ..protocol import DisarmAlarm, Json, RestartService, Setup, StepFailed, VerifyStart, WaitJoined
 from . import changes, gates, journal, launchers, reclaim, start
 from .clients import Clients
 from .context import Context
@@ -11,25 +11,25 @@ from .service import NotIntact, Service
 
 
 class _Restart:
-    def __init__(self, context: Context, operation: Json) -> None:
+    def __init__(self, context: Context, instruction: RestartService) -> None:
         self.context = context
-        self.operation = operation
-        self.target: Json = operation["service"]
+        self.instruction = instruction
+        self.target = instruction.target
         self.service = Service(context, self.target)
         # The process that the plan saw. It counts even where systemctl is too slow to name it.
-        seen = launchers.identify(self.target["pid"]) if self.target["pid"] else None
+        seen = launchers.identify(self.target.pid) if self.target.pid else None
         self.old = self.service.launcher.process() or seen
-        self.serves = self.service.serves("before") if self.old else False
+        self.serves = self.service.serves(self.target.before) if self.old else False
         # One missed answer, in an election or on a slow disk, must not lift the gate from a member that votes.
-        still_runs = bool(operation.get("was_up") and seen)
-        self.was_serving = (self.serves is not False or still_runs) and not operation.get("ungated")
+        still_runs = bool(instruction.was_up and seen)
+        self.was_serving = (self.serves is not False or still_runs) and not instruction.ungated
         self.status = self.service.status
-        self.revision = (self.status and self.status.revision) or self.target.get("revision")
+        self.revision = (self.status and self.status.revision) or self.target.revision
         self.others: List[Json] = []
         self.peer_entry: Optional[Json] = None
 
     def carry_out(self) -> None:
-        service, operation = self.service, self.operation
+        service, instruction = self.service, self.instruction
         unloaded = changes.unloaded_by(service.launcher.key)
         if self._came_back_by_itself(bool(unloaded)):
             self.context.notes.append(f"{service.program} has started anew by itself, and needs no restart")
@@ -38,16 +38,16 @@ class _Restart:
         start.check_may_start(self.context, self.target, is_running=bool(self.old))
         clients = None
         if self.was_serving:
-            start.check_would_come_back(self.context, self.target, [each["path"] for each in operation["changes"]])
+            start.check_would_come_back(self.context, self.target, [change.path for change in instruction.changes])
             clients = Clients(self.context, self.target, self.status)
-            self._pass_gate("before")
+            self._pass_gate(self.target.before)
         written = self._change()
         try:
             self.context.changed = True
             service.launcher.restart()
-            if operation["together"] and not self.was_serving:
+            if instruction.together and not self.was_serving:
                 return
-            service.await_new("after", self.old, self.revision, unqueryable=self.serves is None)
+            service.await_new(self.target.after, self.old, self.revision, unqueryable=self.serves is None)
             if clients:
                 clients.check_served()
         except Exception as error:
@@ -55,36 +55,38 @@ class _Restart:
             raise StepFailed(self._recover(error, unloaded, written)) from None
 
     def _came_back_by_itself(self, has_unloaded: bool) -> bool:
-        if self.operation["changes"] or self.operation.get("peer_urls") or has_unloaded or not self.old:
+        if self.instruction.changes or self.instruction.peer_urls or has_unloaded or not self.old:
             return False
-        seen = self.target["pid"]
+        seen = self.target.pid
         is_new = not seen or not launchers.identify(seen)
-        return is_new and bool(self.serves or self.operation["together"])
+        return is_new and bool(self.serves or self.instruction.together)
 
-    def _pass_gate(self, when: str) -> None:
-        downtime, status = self.operation["downtime"], self.service.status
+    def _pass_gate(self, setup: Setup) -> None:
+        downtime, status = self.instruction.downtime, self.service.status
         if status is None:
             if not downtime:
                 gates.retry_until(lambda: gates.check_other_apiserver(self.context, self.target))
             return
-        cluster = self.service.cluster(when)
+        cluster = self.service.cluster(setup)
         self.others = gates.retry_until(lambda: gates.check_quorum(cluster, status, self.target, downtime))
         # The last of those that have restarted already, so that leadership moves only once.
-        order = self.operation.get("successors", [])
-        heirs = sorted(self.others, key=lambda other: order.index(other["id"]) if other["id"] in order else len(order))
-        if heirs and status.leader_id and status.leader_id == status.member_id:
-            moved = cluster.hand_over(heirs[0])
+        order = self.instruction.successors
+        successors = sorted(
+            self.others, key=lambda other: order.index(other["id"]) if other["id"] in order else len(order)
+        )
+        if successors and status.leader_id and status.leader_id == status.member_id:
+            moved = cluster.hand_over(successors[0])
             self.context.notes.append(
-                "leadership moved to " + heirs[0]["name"] if moved else "leadership could not be moved beforehand"
+                "leadership moved to " + successors[0]["name"] if moved else "leadership could not be moved beforehand"
             )
 
     def _change(self) -> List[changes.Recorded]:
-        if self.operation.get("peer_urls"):
+        if self.instruction.peer_urls:
             self.peer_entry = change_peer_urls(
-                self.context, self.service.cluster("before"), self.operation["peer_urls"]
+                self.context, self.service.cluster(self.target.before), self.instruction.peer_urls
             )
         try:
-            return changes.write(self.context, self.operation["changes"])
+            return changes.write(self.context, self.instruction.changes)
         except (StepFailed, OSError):
             self._restore_peer_urls()
             raise
@@ -92,7 +94,7 @@ class _Restart:
     def _restore_peer_urls(self) -> None:
         entry = self.peer_entry
         if entry:
-            self.service.cluster("before").set_peer_urls(entry["member_id"], entry["before"], self.others)
+            self.service.cluster(self.target.before).set_peer_urls(entry["member_id"], entry["before"], self.others)
             record = self.context.journal()
             record.entries[entry["number"]]["undone"] = True
             record.save_if_possible()
@@ -123,29 +125,29 @@ class _Restart:
         # A pod that kubelet has not replaced yet is the one to keep.
         keeps_old = isinstance(launcher, launchers.StaticPod) and launchers.is_alive(self.old)
         failed = None if keeps_old else launcher.process()
-        start.check_may_start(self.context, self.target, "before", is_running=bool(failed or keeps_old))
+        start.check_may_start(self.context, self.target, is_undo=True, is_running=bool(failed or keeps_old))
         if failed and is_intact and self._may_be_serving():
-            self._pass_gate("after")
+            self._pass_gate(self.target.after)
         changes.undo(_on_one_journal_each(recorded))
         launcher.restart()
         self._restore_peer_urls()
-        service.await_new("before", failed, self.revision, unqueryable=self.serves is None)
+        service.await_new(self.target.before, failed, self.revision, unqueryable=self.serves is None)
         self._lift_new_alarm()
         self.context.undone = True
         return f"The step was undone, and {service.program} runs as before."
 
     def _may_be_serving(self) -> bool:
         try:
-            return self.service.serves("after") is not False
+            return self.service.serves(self.target.after) is not False
         except OSError:
             return True
 
     def _lift_new_alarm(self) -> None:
         """A quota that was too small has raised NOSPACE for the whole cluster, and the alarm outlives the quota."""
         before, now = self.status, self.service.status
-        is_lowered = self.target["after"].get("quota") != self.target["before"].get("quota")
+        is_lowered = self.target.after.quota != self.target.before.quota
         if is_lowered and before and now and now.alarms and not before.alarms:
-            reclaim.disarm(self.context, self.target["before"])
+            reclaim.disarm(self.context, DisarmAlarm(self.target.before.access))
 
 
 def _on_one_journal_each(recorded: List[changes.Recorded]) -> List[changes.Recorded]:
@@ -154,19 +156,19 @@ def _on_one_journal_each(recorded: List[changes.Recorded]) -> List[changes.Recor
     return [(records[record.run], records[record.run].entries[entry["number"]]) for record, entry in recorded]
 
 
-def restart(context: Context, operation: Json) -> None:
-    _Restart(context, operation).carry_out()
+def restart(context: Context, instruction: RestartService) -> None:
+    _Restart(context, instruction).carry_out()
 
 
-def judge(context: Context, operation: Json) -> None:
+def verify_start(context: Context, instruction: VerifyStart) -> None:
     """Wait for a member that was started with others, since none of them answers before a quorum has formed."""
-    service = Service(context, operation["service"])
+    service = Service(context, instruction.target)
     try:
-        service.await_new("after", None, operation["service"].get("revision"))
+        service.await_new(instruction.target.after, None, instruction.target.revision)
     except NotIntact as error:
         raise StepFailed(f"{error}\n{service.keep_stopped()}") from None
 
 
-def settle(context: Context, operation: Json) -> None:
+def wait_joined(context: Context, instruction: WaitJoined) -> None:
     """Give a member the few seconds that its peers take to dial again. The next diagnosis judges the result."""
-    ClusterClient(context, operation["service"]["after"]["access"]).own_when_up(min(15, context.restart_timeout))
+    ClusterClient(context, instruction.target.after.access).own_when_up(min(15, context.restart_timeout))

@@ -1,12 +1,9 @@
-"""A service on this host, while a step restarts it.
-
-Its `target` has `before` and `after`: how to find and ask it with the old files and with the new.
-"""
+"""A service on this host, while a step restarts it."""
 
 import time
 from typing import Optional
 
-from ..protocol import Json, StepFailed
+from ..protocol import FileChange, Setup, StepFailed, Target
 from . import changes, gates, launchers
 from .context import Context
 from .members import ClusterClient, MemberStatus
@@ -17,33 +14,33 @@ class NotIntact(StepFailed):
 
 
 class Service:
-    def __init__(self, context: Context, target: Json) -> None:
+    def __init__(self, context: Context, target: Target) -> None:
         self.context = context
         self.target = target
-        self.program: str = target["program"]
+        self.program = target.program
         self.launcher = launchers.launcher_for(target)
         # A member's last answer.
         self.status: Optional[MemberStatus] = None
 
-    def cluster(self, when: str) -> ClusterClient:
-        return ClusterClient(self.context, self.target[when]["access"])
+    def cluster(self, setup: Setup) -> ClusterClient:
+        return ClusterClient(self.context, setup.access)
 
-    def serves(self, when: str) -> Optional[bool]:
+    def serves(self, setup: Setup) -> Optional[bool]:
         """None for a member that has shown neither that it works nor that it does not."""
         if self.program != "etcd":
-            return gates.api_serves(self.target[when]["url"], self.context.timeout, self.target["api_credentials"])
-        self.status = self.cluster(when).own()
+            return gates.api_serves(setup.url, self.context.timeout, self.target.api_credentials)
+        self.status = self.cluster(setup).own()
         return self.status.is_up or (False if self.status.is_down else None)
 
     def await_new(
-        self, when: str, old: Optional[launchers.Process], revision: Optional[int], unqueryable: bool = False
+        self, setup: Setup, old: Optional[launchers.Process], revision: Optional[int], unqueryable: bool = False
     ) -> None:
         """Wait for a new process that has these settings, and works. `unqueryable`: it could not be asked before."""
         deadline = time.monotonic() + self.context.restart_timeout
         while True:
-            process = self.launcher.process(self.target[when]["words"])
+            process = self.launcher.process(setup.words)
             if process and not launchers.is_alive(old):
-                serves = self.serves(when)
+                serves = self.serves(setup)
                 self._check_intact(revision)
                 if serves or (unqueryable and serves is None and self.status and self.status.members):
                     # Some faults end the program just after its first answer.
@@ -65,10 +62,8 @@ class Service:
         status = self.status
         if status is None:
             return
-        if status.cluster_id and self.target["cluster_id"] not in (status.cluster_id, None):
-            raise NotIntact(
-                "etcd came back in cluster {}, not {}.".format(status.cluster_id, self.target["cluster_id"])
-            )
+        if status.cluster_id and self.target.cluster_id not in (status.cluster_id, None):
+            raise NotIntact("etcd came back in cluster {}, not {}.".format(status.cluster_id, self.target.cluster_id))
         # Only a linearizable answer counts, since a member that is still catching up is behind too.
         if status.proven_revision and revision and status.proven_revision < revision:
             raise NotIntact(
@@ -90,7 +85,7 @@ class Service:
             self.launcher.stop()
             return f"It starts again when the host reboots, unless you run `systemctl disable {self.launcher.key}`."
         manifest, parked = self.launcher.key, self.launcher.parking_place(self.context.run)
-        changes.write(self.context, [{"path": parked, "copy_of": manifest}, {"path": manifest, "remove": True}])
+        changes.write(self.context, [FileChange(parked, copy_of=manifest), FileChange(manifest, remove=True)])
         return f"Its manifest is now {parked}."
 
     def _check_ended(self) -> None:

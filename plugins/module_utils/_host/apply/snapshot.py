@@ -9,7 +9,7 @@ from typing import List, Optional
 
 from ..etcd import bolt
 from ..etcd.client import RequestFailed
-from ..protocol import Json, StepFailed
+from ..protocol import StepFailed, TakeSnapshot
 from . import atomic, journal
 from .context import Context
 from .snapshot_sources import Source, sources_for
@@ -26,8 +26,7 @@ _HASH_BYTES = 32
 _COPY = ".copy"
 
 
-def take(context: Context, operation: Json) -> None:
-    """`required` takes only a sound voter's, or stops the run. `may_copy` lets this host's `database` file do."""
+def take(context: Context, instruction: TakeSnapshot) -> None:
     directory = os.path.join(journal.HOME, "snapshots")
     unfinished = os.path.join(directory, ".unfinished")
     partial = os.path.join(unfinished, "snapshot.db")
@@ -35,8 +34,8 @@ def take(context: Context, operation: Json) -> None:
         atomic.make_private_directory(directory)
         shutil.rmtree(unfinished, ignore_errors=True)
         os.mkdir(unfinished, 0o700)
-        source = _obtain(context, operation, partial)
-        ending = "-{}{}.db".format(operation["name"], "" if source else _COPY)
+        source = _obtain(context, instruction, partial)
+        ending = "-{}{}.db".format(instruction.name, "" if source else _COPY)
         first = os.path.join(directory, context.run + ending)
         # A resumed run must not replace the one from before its first change.
         path = os.path.join(directory, context.run + ".resumed" + ending) if os.path.exists(first) else first
@@ -48,14 +47,14 @@ def take(context: Context, operation: Json) -> None:
             if isinstance(error, StepFailed)
             else f"{error.filename or directory}: {error.strerror or error}."
         )
-        if operation["required"]:
+        if instruction.required:
             way_on = "Mend that and run again, or go without a snapshot: -e raftmend_snapshot=false."
             raise StepFailed(f"The run stops, since no snapshot could be had. {why} {way_on}") from None
         context.notes.append(f"no snapshot could be had. {why}")
         return
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
-    context.outputs["snapshot " + operation["name"]] = path
+    context.outputs[instruction.output] = path
     if source:
         context.notes.append(f"{path}, from {source.name}, verified by its hash and its pages")
     else:
@@ -63,18 +62,18 @@ def take(context: Context, operation: Json) -> None:
             f"{path}, a copy of the database file. Its pages are whole, but it has no hash and may lack the last "
             "writes. `etcdutl snapshot restore` (etcdctl before etcd 3.5) takes it with --skip-hash-check"
         )
-    _prune(_earlier(directory, operation["name"], copies=not source), [first, path], context.keep_snapshots)
+    _prune(_earlier(directory, instruction.name, copies=not source), [first, path], context.keep_snapshots)
 
 
-def _obtain(context: Context, operation: Json, path: str) -> Optional[Source]:
+def _obtain(context: Context, instruction: TakeSnapshot, path: str) -> Optional[Source]:
     """Leaves a verified file at the path, and returns who sent it: None for a copy of the database file."""
-    database = operation["database"]
+    database = instruction.database
     _check_space(path, os.path.getsize(database) if os.path.isfile(database) else 0)
-    sources = _settled_sources(context, operation)
+    sources = _settled_sources(context, instruction)
     deadline = time.monotonic() + _SECONDS
     own = sources[0]
     # Only a member that cannot be asked leaves us with the plan's judgement of its file.
-    may_copy = operation["may_copy"] and not (own.status and own.flaw)
+    may_copy = instruction.may_copy and not (own.status and own.flaw)
     for source in sources:
         source.flaw = source.flaw or _download(source, path, deadline - time.monotonic())
         if not source.flaw:
@@ -89,10 +88,10 @@ def _obtain(context: Context, operation: Json, path: str) -> Optional[Source]:
     raise StepFailed(f"{text[0].upper()}{text[1:]}.")
 
 
-def _settled_sources(context: Context, operation: Json) -> List[Source]:
-    deadline = time.monotonic() + (0 if operation["may_copy"] else min(context.restart_timeout, _SETTLING_SECONDS))
+def _settled_sources(context: Context, instruction: TakeSnapshot) -> List[Source]:
+    deadline = time.monotonic() + (0 if instruction.may_copy else min(context.restart_timeout, _SETTLING_SECONDS))
     while True:
-        sources = sources_for(context, operation)
+        sources = sources_for(context, instruction)
         if time.monotonic() >= deadline or not all(source.flaw for source in sources):
             return sources
         time.sleep(1)

@@ -6,7 +6,7 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..etcd.client import RequestFailed
 from ..etcd.maintenance import Hash, Maintenance, Status
-from ..protocol import Json
+from ..protocol import Json, TakeSnapshot
 from ..system.parallel import gather
 from .context import Context
 
@@ -32,16 +32,16 @@ class _Answers(NamedTuple):
     corrupt: Sequence[str] = ()
 
 
-def sources_for(context: Context, operation: Json) -> List[Source]:
+def sources_for(context: Context, instruction: TakeSnapshot) -> List[Source]:
     """This host's member, and then the other voters, each judged."""
-    access = operation["access"]
-    sources = [Source(context, "the member here", operation["member_id"], access)]
-    for voter in operation["voters"]:
+    access = dict(instruction.access)
+    sources = [Source(context, "the member here", instruction.member_id, access)]
+    for voter in instruction.voters:
         # A loopback URL would be answered by our own member.
         urls = [url for url in voter["client_urls"] if not re.search(r"//(127\.|localhost|\[::1?\]|0\.0)", url)]
         name = "member {}".format(voter["name"] or voter["id"])
         sources.append(Source(context, name, voter["id"], dict(access, client_urls=urls)))
-    jobs = {source: functools.partial(_ask, source, operation) for source in sources}
+    jobs = {source: functools.partial(_ask, source, instruction) for source in sources}
     corrupt: Set[str] = set()
     for source, answers in gather(jobs, 10 * context.timeout).items():
         if answers:
@@ -54,15 +54,15 @@ def sources_for(context: Context, operation: Json) -> List[Source]:
     return sources
 
 
-def _ask(source: Source, operation: Json) -> _Answers:
+def _ask(source: Source, instruction: TakeSnapshot) -> _Answers:
     status = None
     try:
         status = source.maintenance.status()
-        if operation["cluster_id"] not in (status.cluster_id, None):
+        if instruction.cluster_id not in (status.cluster_id, None):
             return _Answers(status, "belongs to another cluster")
         if source.member_id not in (status.member_id, None):
             return _Answers(status, f"answers as member {status.member_id}")
-        if not operation["required"]:
+        if not instruction.required:
             return _Answers(status, None)
         if status.is_learner or not status.has_leader:
             return _Answers(status, "is a learner" if status.is_learner else "has no leader")

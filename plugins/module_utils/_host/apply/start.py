@@ -1,7 +1,4 @@
-"""What the host asks just before it starts or restarts a service, whichever playbook wants that.
-
-`when` is "after" for the files as the step leaves them, and "before" for an undo.
-"""
+"""What the host asks just before it starts or restarts a service, whichever playbook wants that."""
 
 import errno
 import functools
@@ -12,7 +9,7 @@ from typing import List, Sequence, Set
 from ..etcd.grpc import try_grpc
 from ..etcd.start_rule import Candidate, Peer, start_blocker
 from ..etcd.storage import has_wal, wal_directory, wal_identity
-from ..protocol import Json, StepFailed
+from ..protocol import StepFailed, Target
 from ..system.commands import run, which
 from ..system.network import listening
 from ..system.parallel import gather
@@ -22,39 +19,39 @@ from .context import Context
 from .members import ClusterClient, MemberStatus
 
 
-def check_may_start(context: Context, target: Json, when: str = "after", is_running: bool = False) -> None:
-    if when == "after":
+def check_may_start(context: Context, target: Target, is_undo: bool = False, is_running: bool = False) -> None:
+    if not is_undo:
         _check_files_are_as_planned(context, target)
-    if target["program"] != "etcd":
+    if target.program != "etcd":
         return
-    place = target[when]
-    member_id, cluster_id = wal_identity(wal_directory(place["data_dir"], place["wal_dir"]))
+    setup = target.before if is_undo else target.after
+    member_id, cluster_id = wal_identity(wal_directory(setup.data_dir, setup.wal_dir))
     candidate = Candidate(
         label="etcd",
-        data_path=place["wal_dir"] or place["data_dir"],
-        has_wal=has_wal(place["data_dir"], place["wal_dir"]),
-        member_id=member_id or target["member_id"],
+        data_path=setup.wal_dir or setup.data_dir,
+        has_wal=has_wal(setup.data_dir, setup.wal_dir),
+        member_id=member_id or target.member_id,
         cluster_id=cluster_id,
-        expected_cluster_id=target["cluster_id"],
-        expected_member_id=target["member_id"],
-        forces_new_cluster=place["forces_new_cluster"],
+        expected_cluster_id=target.cluster_id,
+        expected_member_id=target.member_id,
+        forces_new_cluster=setup.forces_new_cluster,
     )
     why = start_blocker(
-        candidate, _ask_peers(ClusterClient(context, place["access"]), target, context.timeout, is_running)
+        candidate, _ask_peers(ClusterClient(context, setup.access), target, context.timeout, is_running)
     )
     if why:
         raise StepFailed(why)
 
 
-def _ask_peers(cluster: ClusterClient, target: Json, timeout: float, is_running: bool) -> List[Peer]:
+def _ask_peers(cluster: ClusterClient, target: Target, timeout: float, is_running: bool) -> List[Peer]:
     jobs = {
         index: functools.partial(cluster.etcd_client(neighbour).state, quietly=True)
-        for index, neighbour in enumerate(target["neighbours"])
+        for index, neighbour in enumerate(target.neighbours)
     }
     answers = {index: MemberStatus(state) for index, state in gather(jobs, 2 * timeout + 2).items() if state}
     return [
         Peer(
-            name=target["neighbours"][index]["name"],
+            name=target.neighbours[index]["name"],
             is_running=True,
             # While our own member runs, a balancer may lead back to it.
             member_id=None if is_running else status.member_id,
@@ -67,27 +64,27 @@ def _ask_peers(cluster: ClusterClient, target: Json, timeout: float, is_running:
     ]
 
 
-def _check_files_are_as_planned(context: Context, target: Json) -> None:
+def _check_files_are_as_planned(context: Context, target: Target) -> None:
     """The controller judged the settings, force-new-cluster among them. That holds while nobody else edits them."""
     ours = [entry for entry in journal.Journal(context.run).entries if entry["kind"] == "file"]
     written = {entry["path"] for entry in ours if changes.in_force(entry)}
-    planned = target["sources"]
-    units = find_units(()) if target["unit_files"] else []
-    added = {path for unit in units if unit["name"] == target["key"] for path in unit["files"]}
+    planned = target.sources
+    units = find_units(()) if target.unit_files else []
+    added = {path for unit in units if unit["name"] == target.key for path in unit["files"]}
     edited = [path for path in planned if (changes.state_of(path) or {}).get("sha256") != planned[path]]
-    for path in [*edited, *sorted(added - set(target["unit_files"]))]:
+    for path in [*edited, *sorted(added - set(target.unit_files))]:
         if os.path.realpath(path) not in written:
             raise StepFailed(f"{path} has changed since it was read. Run again, to plan from what it holds now.")
 
 
-def check_would_come_back(context: Context, target: Json, written: Sequence[str]) -> None:
+def check_would_come_back(context: Context, target: Target, written: Sequence[str]) -> None:
     """Before a working process is ended. `written` are the paths that the step is about to write."""
-    place = target["after"]
-    missing = [path for path in place["needed_files"] if not os.path.exists(path) and path not in written]
-    faults = [f"{path} does not exist" for path in missing] + _program_faults(place["program"])
+    setup = target.after
+    missing = [path for path in setup.needed_files if not os.path.exists(path) and path not in written]
+    faults = [f"{path} does not exist" for path in missing] + _program_faults(setup.program)
     faults += _listener_faults(target) + _endpoint_faults(target, context.timeout)
     if faults:
-        raise StepFailed(f"{target['program']} is not restarted, since it would not come back: {faults[0]}.")
+        raise StepFailed(f"{target.program} is not restarted, since it would not come back: {faults[0]}.")
 
 
 def _program_faults(program: str) -> List[str]:
@@ -102,11 +99,11 @@ def _program_faults(program: str) -> List[str]:
     return [] if answer.ok else [f"`{program} --version` fails ({answer.error[:200] or 'it gives no reason'})"]
 
 
-def _listener_faults(target: Json) -> List[str]:
-    wanted = target["after"]["listeners"]
-    sockets = listening([port for _unused, port in wanted], [target["pid"]] if target["pid"] else [])
+def _listener_faults(target: Target) -> List[str]:
+    wanted = target.after.listeners
+    sockets = listening([port for _unused, port in wanted], [target.pid] if target.pid else [])
     # The old process gives its ports back as it ends.
-    own_ports: Set[int] = {port for _unused, port in target["before"]["listeners"]}
+    own_ports: Set[int] = {port for _unused, port in target.before.listeners}
     own_ports &= {held["port"] for held in sockets}
     faults = []
     for address, port in wanted:
@@ -122,10 +119,10 @@ def _listener_faults(target: Json) -> List[str]:
     return faults
 
 
-def _endpoint_faults(target: Json, timeout: float) -> List[str]:
+def _endpoint_faults(target: Target, timeout: float) -> List[str]:
     """A kube-apiserver that is given other endpoints must find its own data behind each."""
     faults = []
-    for endpoint in target.get("new_endpoints", ()):
+    for endpoint in target.new_endpoints:
         answer = try_grpc(endpoint["url"], endpoint["credentials"], 2 * timeout)
         cluster_id, known = answer.get("cluster_id"), endpoint["cluster_ids"]
         if not answer["works"]:

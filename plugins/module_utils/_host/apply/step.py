@@ -1,12 +1,12 @@
-"""Carry out the operations of one step, in order, under the locks."""
+"""Carry out the instructions of one step, in order, under the locks."""
 
 import os
 
-from ..protocol import Json, StepFailed
+from ..protocol import Json, StepFailed, from_json
 from ..system.machine import machine_identity
 from . import detached, lock
 from .context import Context
-from .operations import CHANGING, READ_ONLY
+from .instructions import CHANGING, READ_ONLY
 
 
 def handle(request: Json) -> Json:
@@ -14,7 +14,8 @@ def handle(request: Json) -> Json:
 
     After `wait_seconds` the answer says that it is still `working`, and the controller asks again with `is_started`.
     """
-    if not request["operations"] or _only_reads(request) or not _is_root():
+    request = from_json(request)
+    if not request["instructions"] or _only_reads(request) or not _is_root():
         return carry_out(request)
     if not request.get("is_started"):
         detached.start(request["step"], lambda: carry_out(request))
@@ -30,8 +31,8 @@ def carry_out(request: Json) -> Json:
     answer: Json = {}
     try:
         if _only_reads(request):
-            for operation in request["operations"]:
-                READ_ONLY[operation["do"]](context, operation)
+            for instruction in request["instructions"]:
+                READ_ONLY[type(instruction)](context, instruction)
         elif not _is_root():
             raise StepFailed("Changes need root. Run with --become.")
         elif request["release"]:
@@ -46,7 +47,9 @@ def carry_out(request: Json) -> Json:
 
 
 def _only_reads(request: Json) -> bool:
-    return bool(request["operations"]) and all(operation["do"] in READ_ONLY for operation in request["operations"])
+    return bool(request["instructions"]) and all(
+        type(instruction) in READ_ONLY for instruction in request["instructions"]
+    )
 
 
 def _is_root() -> bool:
@@ -62,8 +65,8 @@ def _under_locks(context: Context, request: Json) -> Json:
         other = lock.other_lease(owner, request.get("dead"))
     if other:
         return {"held_by": other}
-    if request["operations"]:
-        _operate(context, request)
+    if request["instructions"]:
+        _carry_out_changes(context, request)
     elif request["lease"] == "take":
         # Nothing that the run reads here can be relied on until a dead run's last step has ended.
         with lock.busy(request.get("wait_seconds", 0)), lock.staging_for(owner):
@@ -71,14 +74,14 @@ def _under_locks(context: Context, request: Json) -> Json:
     return {}
 
 
-def _operate(context: Context, request: Json) -> None:
+def _carry_out_changes(context: Context, request: Json) -> None:
     with lock.busy(3 * context.restart_timeout):
         # The lease may have gone to another run while this step waited.
         _check_lease(request)
         with lock.staging_for(request["holder"]):
             context.begin()
-            for operation in request["operations"]:
-                CHANGING[operation["do"]](context, operation)
+            for instruction in request["instructions"]:
+                CHANGING[type(instruction)](context, instruction)
 
 
 def _check_lease(request: Json) -> None:

@@ -27,7 +27,7 @@ def plan_next_round(action: RunAction) -> Json:
     with action.changing_run() as run:
         action.stepper(run).renew_leases()
         try:
-            next_round = advance(OPERATIONS[run.command], run, _situation(action))
+            next_round = advance(OPERATIONS[run.command], _situation(action, run))
         except RaftmendError as error:
             # The conclusion fails in this task's place: under max_fail_percentage Ansible would skip `always`.
             run.error, next_round = str(error), Round()
@@ -48,10 +48,11 @@ def plan_next_round(action: RunAction) -> Json:
     }
 
 
-def _situation(action: RunAction) -> Situation:
+def _situation(action: RunAction, run: Run) -> Situation:
     evidence, options = action.workspace.evidence(), action.options
     unvisited = [host for host in workers(action.variables["groups"], options) if host not in evidence["hosts"]]
     return Situation(
+        run,
         evidence,
         diagnose(evidence, options),
         options,

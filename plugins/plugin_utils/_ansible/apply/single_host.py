@@ -12,7 +12,7 @@ from ..._core.common.json_type import Json
 from ..._core.discovery.build import build_model
 from ..._core.inventory.scope import roles_by_host
 from ..._core.model.cluster import Model
-from ..._core.operations.engine.single_host import plan_under_locks, restarts
+from ..._core.operations.engine.single_host import plan_under_locks
 from ..._core.operations.engine.stepper import Stepper
 from ..._core.plan.history import MODULE, run_id
 from ..._core.plan.planner import make_plan
@@ -77,12 +77,11 @@ class SingleHostAction(Visitor, RunAction):
         return grouped if self.host in grouped else list(in_play)
 
     def _result(self, plan: Plan) -> Json:
-        operations = [operation for step in plan.steps for operation in step.operations]
-        waiting = any(change["readers"] for operation in operations for change in operation.get("changes", ()))
+        waiting = any(change.readers for change in plan.file_changes)
         result: Json = {
             "changed": bool(plan.steps),
-            "restarted": restarts(plan),
-            "restart_needed": waiting and not restarts(plan),
+            "restarted": bool(plan.restarts),
+            "restart_needed": waiting and not plan.restarts,
             "notes": [*plan.notes, *plan.override_notes],
             "lasting": dict(plan.override_files),
         }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..common.json_type import Json
+from ....module_utils._host.protocol import KubeadmRenew
 from ..formats.launch.types import Edit
 from ..formats.x509.certificate import Certificate
 from ..formats.x509.issue import Template
@@ -99,12 +99,12 @@ class ExtendCa:
 
 
 @dataclass(frozen=True)
-class Operate:
-    """Work that only a program on the host can do, as an operation of `_host.apply.step`. It precedes any restart."""
+class RunKubeadm:
+    """Let kubeadm renew its own certificates. It precedes any restart."""
 
     host: Host
     title: str
-    operation: Json
+    instruction: KubeadmRenew
 
 
 @dataclass(frozen=True)
@@ -161,4 +161,4 @@ class Restore:
 
 FileRemedy = EditFile | CreateFile | MoveAside | CopyKey | SetAccess | Restore
 ServiceRemedy = EditSettings | Start | Restart | SetPeerUrls | ReclaimSpace
-Remedy = FileRemedy | ServiceRemedy | Reissue | SetTrust | ExtendCa | Operate
+Remedy = FileRemedy | ServiceRemedy | Reissue | SetTrust | ExtendCa | RunKubeadm

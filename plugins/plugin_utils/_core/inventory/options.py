@@ -132,6 +132,7 @@ class Options:
     only: tuple[str, ...] = _option((), _words)
     allow_downtime: bool = _option(False, _boolean)
     run: str | None = _option(None, _text)
+    until: str | None = _option(None, _text)
     probe_style: str = _option("metrics", _one_of("metrics", "exec"))
     metrics_port: int = _option(2381, _between(1, 65_535))
     etcd_settings: Mapping[str, Any] | None = _option(None, _mapping)

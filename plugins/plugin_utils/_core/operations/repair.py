@@ -1,18 +1,40 @@
-"""Repair what the diagnosis found, in one round."""
+"""Repair what the diagnosis found."""
 
 from __future__ import annotations
 
+from ..diagnosis.findings import Finding
 from ..diagnosis.policy.validate import check_ids
+from ..diagnosis.remedies import Restart, Start
+from ..plan.history import PastRun
 from ..plan.planner import make_plan
-from ..plan.requests.repair import requests_for_repair
-from .engine.run import Run
-from .engine.types import Operation, Round, Situation
+from ..plan.requests.repair import is_chosen, requests_for_repair
+from ..plan.types import Plan
+from .engine.intent import intent_of
+from .engine.types import Operation, Phase, Situation
 
 
-def _next_round(situation: Situation, _run: Run) -> Round:
-    diagnosis, options = situation.diagnosis, situation.options
-    check_ids(options)
-    return Round(plan=make_plan(diagnosis.model, requests_for_repair(diagnosis, options), options))
+def _plan(situation: Situation) -> Plan:
+    options = situation.options
+    return make_plan(situation.model, requests_for_repair(situation.diagnosis, options), options)
 
 
-REPAIR = Operation("repair", _next_round)
+def _only_finishes(situation: Situation, past: PastRun) -> bool:
+    """Whether this is a bare repair, which would take on nothing but what that run has left half done."""
+    chosen = (finding for finding in situation.diagnosis.findings if is_chosen(finding, situation.options))
+    return not intent_of(REPAIR, situation.options) and all(_is_left_by(past, finding) for finding in chosen)
+
+
+def _is_left_by(run: PastRun, finding: Finding) -> bool:
+    only_starts = all(isinstance(remedy, Start | Restart) for remedy in finding.fix.remedies)
+    return finding.id in run.findings or (only_starts and set(finding.hosts) <= {host.name for host in run.hosts})
+
+
+REPAIR = Operation(
+    "repair",
+    [Phase("repair", "repair what the diagnosis found", _plan, once_a_run=True)],
+    intent=("only", "allow", "etcd_settings", "apiserver_settings", "probe_style", "metrics_port"),
+    may_resume=_only_finishes,
+    # An outage must not wait for another operation, which may itself need the repair before it can go on.
+    may_intervene=True,
+    check_options=lambda situation: check_ids(situation.options),
+)

@@ -43,7 +43,7 @@ def draft_remedy(drafts: Drafts, task: Task, remedy: Remedy) -> None:
             draft.access |= {key: to for key, to in wanted.items() if to not in (None, getattr(draft.file, key))}
         case Restore(host, file, old, run, number, readers):
             draft = drafts.open(task, host, file)
-            draft.text, draft.content = old.text, {"backup": [run, number]}
+            draft.text, draft.content = old.text, {"backup": (run, number)}
             draft.diff = file_diff(file.path, file.text, old.text)
             draft.readers += readers
 

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from ..common.json_type import Json
-from ..diagnosis.diagnose import judge_model
-from ..diagnosis.findings import Finding
-from ..diagnosis.remedies import Restart, Start
-from ..inventory.options import Options
+from ..diagnosis.remedies import Restart
 from ..model.cluster import Model
 from ..model.host import Host
 from ..model.services import Service
@@ -25,16 +20,7 @@ ROLLBACK = "rollback"
 # Who changes a setting with the module has chosen not to restart yet.
 MODULE = "module"
 UNFINISHED = "unfinished"
-_REPAIR = "repair"
 _STAMP = "%Y%m%d-%H%M%S"
-_RESUME_WITHIN = timedelta(days=1)
-# The options that say what a run is to change. A cluster has one rotation at a time, so no option tells two apart.
-_INTENT = {
-    _REPAIR: ("only", "allow", "etcd_settings", "apiserver_settings", "probe_style", "metrics_port"),
-    "renew_certs": ("renew_days", "renew_all", "renew_sans", "renew_keys", "cert_days"),
-    "rotate_ca": (),
-    ROLLBACK: ("run",),
-}
 
 
 @dataclass
@@ -58,6 +44,11 @@ class PastRun:
     def intent(self) -> Json | None:
         """The first release did not note it."""
         return next((summary["intent"] for summary in self._told("intent")), None)
+
+    @property
+    def irreversible_phase(self) -> str | None:
+        """The name of a phase that it began, and that cannot be undone."""
+        return next((summary["irreversible_phase"] for summary in self._told("irreversible_phase")), None)
 
     @property
     def participants(self) -> list[str]:
@@ -89,24 +80,6 @@ class PastRun:
 
 def run_id(now: datetime) -> str:
     return f"{now.astimezone(timezone.utc).strftime(_STAMP)}-{now.microsecond * 65536 // 1_000_000:04x}"
-
-
-def journal_header(hosts: Collection[str], options: Options) -> Json:
-    """What each host's journal says of the run as a whole."""
-    return {"hosts": list(hosts), "intent": _intent(options)}
-
-
-def _intent(options: Options) -> Json:
-    """A digest of each option that was given, since a setting's value may be a secret."""
-    given = {name: getattr(options, name) for names in _INTENT.values() for name in names}
-    return {name: _digest(value) for name, value in given.items() if value != getattr(Options, name)}
-
-
-def _digest(value: object) -> str:
-    if isinstance(value, dict):
-        value = tuple((str(name), str(each)) for name, each in value.items())
-    text = json.dumps(sorted(value) if isinstance(value, tuple) else value)
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _journals(host: Host) -> dict[str, Json]:
@@ -148,43 +121,6 @@ def _in_order(model: Model, by_clock: list[PastRun]) -> list[str]:
         ordered.append(ready.pop(0))
         sorter.done(ordered[-1])
     return ordered
-
-
-def run_to_resume(model: Model, command: str, now: datetime, options: Options) -> str | None:
-    """A run that was cut short goes on under its own id, so that one rollback undoes all of it."""
-    last = next(reversed(past_runs(model)), None)
-    if last is None or last.finished or last.command != command or not _is_recent(last, now):
-        return None
-    # A new journal in the place of a lost one would hide the loss.
-    if last.damaged or last.lost_on(model):
-        return None
-    return last.id if _has_same_intent(last, options) or _only_finishes(last, model, options) else None
-
-
-def _is_recent(run: PastRun, now: datetime) -> bool:
-    ages = [host.now.timestamp() - each["began"] for host, each in run.summaries.items() if "began" in each]
-    return min(ages) < _RESUME_WITHIN.total_seconds() if ages else run.id > run_id(now - _RESUME_WITHIN)
-
-
-def _has_same_intent(run: PastRun, options: Options) -> bool:
-    ours, theirs = _intent(options), run.intent
-    return all(theirs is not None and theirs.get(name) == ours.get(name) for name in _INTENT.get(run.command, ours))
-
-
-def _only_finishes(run: PastRun, model: Model, options: Options) -> bool:
-    """Whether this is a bare repair, which would take on nothing but what that run has left half done."""
-    # That module imports this one.
-    from .requests.repair import is_chosen
-
-    if run.command != _REPAIR or _intent(options).keys() & set(_INTENT[_REPAIR]):
-        return False
-    findings = judge_model(model, options).findings
-    return all(_is_left_by(run, finding) for finding in findings if is_chosen(finding, options))
-
-
-def _is_left_by(run: PastRun, finding: Finding) -> bool:
-    only_starts = all(isinstance(remedy, Start | Restart) for remedy in finding.fix.remedies)
-    return finding.id in run.findings or (only_starts and set(finding.hosts) <= {host.name for host in run.hosts})
 
 
 def unloaded_changes(service: Service, commands: Collection[str] | None = None) -> list[Json]:

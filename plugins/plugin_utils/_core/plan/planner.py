@@ -10,11 +10,11 @@ from ..diagnosis.remedies import (
     CopyKey,
     EditSettings,
     ExtendCa,
-    Operate,
     ReclaimSpace,
     Reissue,
     Remedy,
     Restart,
+    RunKubeadm,
     SetPeerUrls,
     SetTrust,
     Start,
@@ -81,7 +81,7 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
         _check_harm(model, tasks, options, restart, drafts, effects)
     writer = Writer(drafts, effects)
     rollings = [Rolling(cluster, effects, writer, options) for cluster in _clusters(model)]
-    operated = dict(_operated(tasks))
+    by_kubeadm = dict(_kubeadm_steps(tasks))
     reclaimings = [Reclaiming(cluster, tasks) for cluster in model.clusters]
     reclaimed = {task for each in reclaimings for task in each.tasks}
     writes = list(writer.without_restart())
@@ -92,13 +92,13 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
         *leaves.steps(),
         *(step for rolling in rollings for step in rolling.snapshot(reclaimed)),
         *early,
-        *operated.values(),
+        *by_kubeadm.values(),
         *(step for rolling in rollings for step in rolling.members()),
         *(step for each in reclaimings for step in each.steps()),
         *(step for rolling in widest_first for step in rolling.apiservers(rolled)),
         *late,
     ]
-    served = {task for draft in drafts for task in draft.tasks} | {task for task, _unused in operated} | reclaimed
+    served = {task for draft in drafts for task in draft.tasks} | {task for task, _unused in by_kubeadm} | reclaimed
     served |= {task for effect in effects if effect.restarts or effect.peer_urls for task in effect.tasks}
     requests = [task.request for task in tasks if task in served]
     advice = advise(model, effects, leaves.issued, drafts)
@@ -155,14 +155,14 @@ def _draft(tasks: Sequence[Task], drafts: Drafts, leaves: Leaves) -> None:
     leaves.reissue([(task, remedy) for task in tasks for remedy in task.remedies if isinstance(remedy, Reissue)])
 
 
-def _operated(tasks: Sequence[Task]) -> Iterator[tuple[tuple[Task, str], Step]]:
-    wishes = [(task, each) for task in tasks for each in task.remedies if isinstance(each, Operate)]
+def _kubeadm_steps(tasks: Sequence[Task]) -> Iterator[tuple[tuple[Task, str], Step]]:
+    wishes = [(task, each) for task in tasks for each in task.remedies if isinstance(each, RunKubeadm)]
     for task, remedy in wishes:
         if not task.host.changeable:
             raise Refused(f"{task.host.name} {OUTSIDE_LIMIT}", [task])
         reasons = (task.request.id,)
-        operation = {**remedy.operation, "findings": reasons, "critical": reasons if task.request.critical else ()}
-        yield (task, remedy.title), Step(task.host.name, remedy.title, (operation,), reasons)
+        instruction = remedy.instruction._replace(findings=reasons, critical=reasons if task.request.critical else ())
+        yield (task, remedy.title), Step(task.host.name, remedy.title, (instruction,), reasons)
 
 
 def _effects(model: Model, drafts: Drafts, tasks: Sequence[Task], options: Options, restart: bool) -> list[Effect]:

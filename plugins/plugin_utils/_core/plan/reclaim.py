@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ....module_utils._host.protocol import Compact, Defragment, DisarmAlarm
 from ..diagnosis.remedies import ReclaimSpace
 from ..model.cluster import Cluster
 from ..model.services import Member
@@ -31,18 +32,13 @@ class Reclaiming:
         if not members:
             return
         first, reasons = members[0], reasons_of(self.tasks)
-        yield Step(first.host.name, "compact the history", ({"do": "compact", "access": first.access},), reasons)
+        yield Step(first.host.name, "compact the history", (Compact(first.access),), reasons)
         yield from (self._defragment(member, reasons) for member in members)
-        yield Step(first.host.name, "lift the NOSPACE alarm", ({"do": "disarm", "access": first.access},), reasons)
+        yield Step(first.host.name, "lift the NOSPACE alarm", (DisarmAlarm(first.access),), reasons)
 
     def _defragment(self, member: Member, reasons: tuple[str, ...]) -> Step:
         size = self._cluster.size
-        operation = {
-            "do": "defragment",
-            "service": target(member, member, self._cluster),
-            "quota": self._quotas[member],
-            # A smaller cluster has nobody to stand in, and takes no writes as it is.
-            "gated": size > 2,
-        }
+        # A smaller cluster has nobody to stand in, and takes no writes as it is.
+        instruction = Defragment(target(member, member, self._cluster), self._quotas[member], gated=size > 2)
         availability = f"{size - 1} of {size} members stay up" if size > 2 else "reads pause meanwhile"
-        return Step(member.host.name, "defragment the database", (operation,), reasons, availability=availability)
+        return Step(member.host.name, "defragment the database", (instruction,), reasons, availability=availability)

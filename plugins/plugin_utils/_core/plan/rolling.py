@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..common.json_type import Json
+from ....module_utils._host.protocol import (
+    PeerUrlChange,
+    RestartService,
+    Target,
+    UpdatePeerUrls,
+    VerifyStart,
+    WaitJoined,
+)
 from ..diagnosis.checks.member.start_rule import keeps_learners, why_peer_url_stays
 from ..diagnosis.remedies import ExtendCa, Restart
 from ..inventory.options import Options
@@ -41,7 +48,7 @@ class Rolling:
     def members(self) -> Iterator[Step]:
         cluster = self._cluster
         effects = [(member, self._members[member]) for member in cluster.members if member in self._members]
-        yield from self._settling()
+        yield from self._rejoining()
         for member, effect in effects:
             if effect.peer_urls and not (member.is_up and effect.restarts):
                 yield self._peer_urls(member, effect)
@@ -94,15 +101,15 @@ class Rolling:
     def _has_quorum(self) -> bool:
         return self._cluster.has_quorum or not self._cluster.members
 
-    def _settling(self) -> Iterator[Step]:
+    def _rejoining(self) -> Iterator[Step]:
         """New certificates bring a running member back by themselves, within seconds."""
         mended = [member for member, effect in self._members.items() if not effect.restarts and not effect.peer_urls]
         for member in self._cluster.members if mended else ():
             effect = self._members.get(member)
             waits = member in mended or (effect is None and not self._cluster.has_quorum)
             if waits and member.state is State.RUNNING and not member.is_up and member.host.changeable:
-                operation = {"do": "settle", "service": target(member, member, self._cluster)}
-                yield Step(member.host.name, "wait for etcd to join its peers", (operation,))
+                instruction = WaitJoined(target(member, member, self._cluster))
+                yield Step(member.host.name, "wait for etcd to join its peers", (instruction,))
                 self._up.add(member)
 
     def _others_up(self, member: Member) -> int:
@@ -135,39 +142,40 @@ class Rolling:
             # Members that all run and cannot be asked may have a quorum after all, so theirs wait for the gate.
             if member.state is not State.RUNNING or running + unknown < self._cluster.quorum:
                 yield from self._writer.ahead_of_start(effect)
-        for effect in _clear_of_gates([effect for _unused, effect in restarting]):
+        for effect in _in_order_without_quorum([effect for _unused, effect in restarting]):
             meanwhile = "the cluster is down" if self._cluster.has_quorum else "there is no quorum to lose"
             yield self._restart(effect, meanwhile, together=True)
         for member, effect in restarting:
-            operation = {"do": "judge", "service": target(member, effect.after, self._cluster)}
-            yield Step(member.host.name, "wait for etcd to join a quorum", (operation,))
+            instruction = VerifyStart(target(member, effect.after, self._cluster))
+            yield Step(member.host.name, "wait for etcd to join a quorum", (instruction,))
 
     def _restart(self, effect: Effect, availability: str, together: bool = False) -> Step:
         service = effect.before
         changes, diffs = self._writer.with_restart(effect)
-        operation = {
-            "do": "restart",
-            "service": self._target(effect),
-            "changes": changes,
-            "together": together,
-            "ungated": together and self._ungated,
-            "downtime": self._may_interrupt(effect) and self._is_alone(effect),
-            "successors": list(self._restarted),
-        }
-        if isinstance(service, ApiServer):
-            operation["was_up"] = self._serves(effect) and not self._may_interrupt(effect)
+        was_up, peer_urls = self._serves(effect) and not self._may_interrupt(effect), None
+        successors = tuple(self._restarted)
         if isinstance(service, Member):
-            operation["was_up"] = service.is_up and not together
+            was_up = service.is_up and not together
             if effect.peer_urls and service.is_up:
-                operation["peer_urls"], diff = _peer_change(service, effect)
+                peer_urls, diff = _peer_change(service, effect)
                 diffs.append(diff)
             self._restarted += [service.stored.id] if service.stored else []
+        instruction = RestartService(
+            self._target(effect),
+            changes,
+            peer_urls,
+            was_up=was_up,
+            together=together,
+            downtime=self._may_interrupt(effect) and self._is_alone(effect),
+            ungated=together and self._ungated,
+            successors=successors,
+        )
         verb = "restart" if service.state is State.RUNNING else "start"
         title = f"{verb} {service.unit or service.program}"
         title = f"change {', '.join(diff.name for diff in diffs)}, and {title}" if diffs else title
-        return Step(service.host.name, title, (operation,), reasons_of(effect.tasks), tuple(diffs), availability)
+        return Step(service.host.name, title, (instruction,), reasons_of(effect.tasks), tuple(diffs), availability)
 
-    def _target(self, effect: Effect) -> Json:
+    def _target(self, effect: Effect) -> Target:
         broken = [
             member
             for member, planned in self._members.items()
@@ -176,7 +184,7 @@ class Rolling:
         is_named = any(task.request.allowed for task in effect.tasks)
         found = target(effect.before, effect.after, self._cluster, may_drop_clients=is_named, to_be_mended=broken)
         # A member that moves to another peer URL need not answer at the old one.
-        return found | {"peer_urls": []} if effect.peer_urls else found
+        return found._replace(peer_urls=()) if effect.peer_urls else found
 
     def _may_interrupt(self, effect: Effect) -> bool:
         wishes = (each for task in effect.tasks for each in task.remedies)
@@ -196,18 +204,18 @@ class Rolling:
             raise effect.refuse("The member, and a working one to make the request, must both be within --limit.")
         through = member if member.is_up else askable[0]
         change, diff = _peer_change(member, effect)
-        operation: Json = {"do": "peer_urls", "access": through.access, "change": change}
+        instruction = UpdatePeerUrls(through.access, change)
         if member.is_up and self._cluster.size > 1:
             self._check_quorum(member, effect)
-            operation["gate"] = self._target(effect)
+            instruction = instruction._replace(gate=self._target(effect))
         title = f"update the peer URL of {member.host.name} in the member list"
-        return Step(through.host.name, title, (operation,), reasons_of(effect.tasks), (diff,))
+        return Step(through.host.name, title, (instruction,), reasons_of(effect.tasks), (diff,))
 
 
-def _clear_of_gates(effects: list[Effect]) -> list[Effect]:
-    """A quorum may form halfway, and the gate then protects a member that runs until the others are back.
+def _in_order_without_quorum(effects: list[Effect]) -> list[Effect]:
+    """The order is: one faulty member that runs, the stopped ones, the other faulty ones, the sound ones.
 
-    So those come last, the sound ones at the very end. Of the faulty, one can still go first, before any quorum.
+    A quorum may form halfway. From then on the gate lets a running member restart only when the others are back.
     """
     down = [each for each in effects if each.before.state is not State.RUNNING]
     running = [each for each in effects if each not in down]
@@ -215,18 +223,14 @@ def _clear_of_gates(effects: list[Effect]) -> list[Effect]:
     return [*faulty[:1], *down, *faulty[1:], *(each for each in running if each not in faulty)]
 
 
-def _peer_change(member: Member, effect: Effect) -> tuple[Json, Diff]:
+def _peer_change(member: Member, effect: Effect) -> tuple[PeerUrlChange, Diff]:
     if member.stored is None:
         raise effect.refuse(f"{member} is not in the cluster's member list.")
     if why := why_peer_url_stays(member):
         raise effect.refuse(why)
     before, after = member.stored.peer_urls, effect.peer_urls or ()
-    change = {
-        "member_id": member.stored.id,
-        "before": before,
-        "after": after,
-        "keeps_learner": keeps_learners(member.cluster),
-        "findings": reasons_of(effect.tasks),
-        "critical": reasons_of(task for task in effect.tasks if task.request.critical),
-    }
+    critical = reasons_of(task for task in effect.tasks if task.request.critical)
+    change = PeerUrlChange(
+        member.stored.id, before, after, keeps_learners(member.cluster), reasons_of(effect.tasks), critical
+    )
     return change, Diff(f"the peer URL of member {member.stored.id}", "\n".join([*before, ""]), "\n".join([*after, ""]))

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from ..common.json_type import Json
+from ....module_utils._host.protocol import TakeSnapshot
 from ..common.wording import listed
 from ..diagnosis.checks.member.members import answers, entry_at_its_url, is_learner
 from ..diagnosis.checks.member.start_rule import data_dir
@@ -33,8 +33,8 @@ def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:
         unsound = {member.stored for member in cluster.members} - {member.stored for member in sound}
         voters = [entry for entry in cluster.stored if not entry.is_learner and entry not in {*unsound, keeper.stored}]
         # A member that no client can reach sends nothing, and the repair of that must still be possible.
-        operation = _operation(keeper, voters, required=True, may_copy=keeper in sound and not _serves(keeper))
-        yield Step(keeper.host.name, "take a snapshot, and verify it", (operation,))
+        instruction = _instruction(keeper, voters, required=True, may_copy=keeper in sound and not _serves(keeper))
+        yield Step(keeper.host.name, "take a snapshot, and verify it", (instruction,))
     elif endangering := [task for task in tasks if any(member.host is task.host for member in cluster.members)]:
         raise Refused(_no_source(cluster, sound), endangering)
 
@@ -104,8 +104,8 @@ def _without_quorum(cluster: Cluster) -> Iterator[Step]:
     places = [each for each in cluster.members if each.host.changeable and each.storage.has_wal]
     if places := [member for member in places if not _why_foreign(member)]:
         best = max(places, key=lambda each: (not _is_corrupt(each), _progress(each), not is_learner(each)))
-        operation = _operation(best, (), required=False, may_copy=True)
-        yield Step(best.host.name, "take a snapshot, and verify it", (operation,))
+        instruction = _instruction(best, (), required=False, may_copy=True)
+        yield Step(best.host.name, "take a snapshot, and verify it", (instruction,))
 
 
 def _progress(member: Member) -> tuple[int, int]:
@@ -114,17 +114,16 @@ def _progress(member: Member) -> tuple[int, int]:
     return member.status.revision or on_disk.get("revision") or 0, on_disk.get("consistent_index") or 0
 
 
-def _operation(member: Member, voters: Sequence[StoredMember], required: bool, may_copy: bool) -> Json:
+def _instruction(member: Member, voters: Sequence[StoredMember], required: bool, may_copy: bool) -> TakeSnapshot:
     name = f"{zlib.crc32(member.key.encode('utf-8', 'surrogateescape')):08x}"
-    return {
-        "do": "snapshot",
+    return TakeSnapshot(
         # Under a name of its own it neither pushes out a sound voter's, nor stands in for one in a later round.
-        "name": name if required else f"{name}.no_quorum",
-        "access": member.access,
-        "database": posixpath.join(data_dir(member) or "", "member/snap/db"),
-        "cluster_id": _true_cluster_id(member.cluster),
-        "member_id": _member_id(member),
-        "voters": [asdict(entry) for entry in voters],
-        "required": required,
-        "may_copy": may_copy,
-    }
+        name=name if required else f"{name}.no_quorum",
+        access=member.access,
+        database=posixpath.join(data_dir(member) or "", "member/snap/db"),
+        cluster_id=_true_cluster_id(member.cluster),
+        member_id=_member_id(member),
+        voters=[asdict(entry) for entry in voters],
+        required=required,
+        may_copy=may_copy,
+    )

@@ -1,4 +1,4 @@
-"""A service and a file change, as the host's operations take them."""
+"""A service and a file change, as the host's instructions take them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
 from itertools import pairwise
 
+from ....module_utils._host.protocol import ANY_CONTENT, FileChange, Setup, Target
 from ..common.json_type import Json
 from ..diagnosis.checks.member.members import quota_of
 from ..diagnosis.checks.member.start_rule import data_dir
@@ -23,18 +24,17 @@ from .installer_overrides.kubespray import LINK_DIRECTORIES
 from .types import reasons_of
 
 
-def launcher(before: Service, after: Service) -> Json:
+def launcher(before: Service, after: Service) -> Target:
     """Enough for the host to find the service's process."""
-    found: Json = {
-        "key": before.key,
-        "program": before.program,
-        "pid": before.process.pid if before.process else None,
-        "before": {"words": _words(before, before.process.args[1:] if before.process else None)},
-        "after": {"words": _words(after, None)},
-    }
-    if pod := after.pod or before.pod:
-        found["logs"] = f"/var/log/pods/{pod.namespace}_{pod.name}-*/{pod.container}/*.log"
-    return found
+    pod, process = after.pod or before.pod, before.process
+    return Target(
+        before.key,
+        before.program,
+        pid=process.pid if process else None,
+        pod_logs=f"/var/log/pods/{pod.namespace}_{pod.name}-*/{pod.container}/*.log" if pod else None,
+        before=Setup(_words(before, process.args[1:] if process else None)),
+        after=Setup(_words(after, None)),
+    )
 
 
 def target(
@@ -43,32 +43,26 @@ def target(
     cluster: Cluster,
     may_drop_clients: bool = False,
     to_be_mended: Collection[Service] = (),
-) -> Json:
-    """Enough for the host to ask the start rule and the gate, and to prove the result.
-
-    With `may_drop_clients` it need go on serving only the kube-apiservers that are known.
-    """
-    found = launcher(before, after)
-    found["before"] |= _place(before, before.live_config)
-    found["after"] |= _place(after, after.config)
+) -> Target:
+    """With `may_drop_clients` the service need go on serving only the kube-apiservers that are known."""
     files = [before.host.file(path) for path in sources(before)]
     local = [apiserver for apiserver in cluster.apiservers if apiserver.host is before.host]
-    found |= {
-        "sources": {file.path: file.sha256 for file in files if file.sha256 or file.missing},
-        "unit_files": next((unit["files"] for unit in before.host.found["units"] if unit["name"] == before.unit), []),
-        "api_credentials": next(filter(None, map(_api_credentials, local)), None),
-    }
+    found = launcher(before, after)
+    found = found._replace(
+        before=_setup(found.before, before, before.live_config),
+        after=_setup(found.after, after, after.config),
+        sources={file.path: file.sha256 for file in files if file.sha256 or file.missing},
+        unit_files=next((unit["files"] for unit in before.host.found["units"] if unit["name"] == before.unit), []),
+        api_credentials=next(filter(None, map(_api_credentials, local)), None),
+    )
     if isinstance(before, Member):
-        return (
-            found
-            | _member(before, may_drop_clients, to_be_mended)
-            | {"api_urls": [api_url(each, True) for each in local]}
-        )
-    return found | {
-        "others": [api_url(other, local=False) for other in cluster.apiservers if other is not before],
-        "api_urls": [] if may_drop_clients else list(dict.fromkeys(api_url(before, local) for local in (True, False))),
-        "new_endpoints": [] if may_drop_clients else list(_new_endpoints(before, after)),
-    }
+        found = found._replace(api_urls=[api_url(apiserver, True) for apiserver in local])
+        return _member(found, before, may_drop_clients, to_be_mended)
+    return found._replace(
+        other_api_urls=[api_url(other, local=False) for other in cluster.apiservers if other is not before],
+        api_urls=[] if may_drop_clients else list(dict.fromkeys(api_url(before, local) for local in (True, False))),
+        new_endpoints=[] if may_drop_clients else list(_new_endpoints(before, after)),
+    )
 
 
 def _words(service: Service, running: Iterable[str] | None) -> list[str]:
@@ -77,47 +71,46 @@ def _words(service: Service, running: Iterable[str] | None) -> list[str]:
     return [word for word in words if "REDACTED_" not in word]
 
 
-def _place(service: Service, config: Config) -> Json:
+def _setup(setup: Setup, service: Service, config: Config) -> Setup:
     launch = service.launch
     files = pki_files(service)
-    place: Json = {
-        "program": launch.program if launch.mounts is None and launch.program.startswith("/") else "",
-        "needed_files": sorted({file.path for file in files if file.path[:1] == "/" and file.error != OUTSIDE_MOUNTS}),
-        "listeners": [],
-    }
+    setup = setup._replace(
+        program=launch.program if launch.mounts is None and launch.program.startswith("/") else "",
+        needed_files=sorted({file.path for file in files if file.path[:1] == "/" and file.error != OUTSIDE_MOUNTS}),
+    )
     if not isinstance(service, Member):
-        return place | {"url": api_url(service, local=True)}
+        return setup._replace(url=api_url(service, local=True))
     wal = service.config.text("wal-dir")
     listeners = [url for name in LISTENERS for url in urls_of(config, name) if url.address]
-    return place | {
-        "access": service.access,
-        "data_dir": data_dir(service) or "a directory outside the pod's mounts",
-        "wal_dir": host_path(launch, wal) if wal else None,
-        "forces_new_cluster": service.config.enabled("force-new-cluster"),
-        "quota": quota_of(config),
-        "listeners": [["0.0.0.0" if url.is_wildcard else str(url.address), url.port] for url in listeners],
-    }
+    return setup._replace(
+        access=service.access,
+        data_dir=data_dir(service) or "a directory outside the pod's mounts",
+        wal_dir=host_path(launch, wal) if wal else None,
+        forces_new_cluster=service.config.enabled("force-new-cluster"),
+        quota=quota_of(config),
+        listeners=[("0.0.0.0" if url.is_wildcard else str(url.address), url.port or 0) for url in listeners],
+    )
 
 
-def _member(member: Member, may_drop_clients: bool, to_be_mended: Collection[Service]) -> Json:
+def _member(found: Target, member: Member, may_drop_clients: bool, to_be_mended: Collection[Service]) -> Target:
     cluster = member.cluster
     revisions = [other.status.revision or 0 for other in cluster.members if other.votes]
     listeners = [] if may_drop_clients else urls_of(member.live_config, LISTEN["client"])
-    return {
-        "cluster_id": cluster.id,
-        "member_id": member.stored.id if member.stored else member.status.member_id,
-        "stored": [asdict(entry) for entry in cluster.stored],
-        "revision": max(revisions, default=member.status.revision),
-        "neighbours": list(_neighbours(member)),
-        "without_client_port": [
+    return found._replace(
+        cluster_id=cluster.id,
+        member_id=member.stored.id if member.stored else member.status.member_id,
+        stored_members=[asdict(entry) for entry in cluster.stored],
+        revision=max(revisions, default=member.status.revision),
+        neighbours=list(_neighbours(member)),
+        without_client_port=[
             other.stored.id
             for other in cluster.members
             if other.stored and (other in to_be_mended or not _can_dial_client_port(member, other))
         ],
-        "clients": list({client["url"]: client for client in _clients(member, may_drop_clients)}.values()),
-        "peer_urls": list(member.stored.peer_urls) if member.stored and not may_drop_clients else [],
-        "client_ports": [[url.scheme, url.port] for url in listeners],
-    }
+        clients=list({client["url"]: client for client in _clients(member, may_drop_clients)}.values()),
+        peer_urls=list(member.stored.peer_urls) if member.stored and not may_drop_clients else [],
+        client_ports=[(url.scheme, url.port or 0) for url in listeners],
+    )
 
 
 def _neighbours(member: Member) -> Iterator[Json]:
@@ -179,15 +172,17 @@ def _flag(service: Service, name: str) -> str:
     return dict(pairwise(words)).get(f"--{name}", "")
 
 
-def change(draft: Draft, readers: Iterable[Json]) -> Json:
-    content = draft.content or ({"text": draft.text} if draft.changes_content else {})
-    wanted: Json = {"path": draft.path, **content, **draft.access}
-    if content and (draft.file.sha256 or draft.file.missing):
-        wanted["expect"] = draft.file.sha256
-    return wanted | {
-        "is_copy": draft.is_copy,
-        "link_directories": LINK_DIRECTORIES,
-        "readers": list(readers),
-        "findings": reasons_of(draft.tasks),
-        "critical": reasons_of(task for task in draft.tasks if task.request.critical),
-    }
+def change(draft: Draft, readers: Iterable[Target]) -> FileChange:
+    content: Json = draft.content or ({"text": draft.text} if draft.changes_content else {})
+    was_read = draft.file.sha256 or draft.file.missing
+    return FileChange(
+        draft.path,
+        expect=draft.file.sha256 if content and was_read else ANY_CONTENT,
+        is_copy=draft.is_copy,
+        link_directories=LINK_DIRECTORIES,
+        readers=list(readers),
+        findings=reasons_of(draft.tasks),
+        critical=reasons_of(task for task in draft.tasks if task.request.critical),
+        **content,
+        **draft.access,
+    )

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ..common.json_type import Json
+from ....module_utils._host.protocol import FileChange, Instruction, RestartService, WriteFiles
 from ..diagnosis.remedies import Remedy
 from ..model.host import Host
 
 OUTSIDE_LIMIT = "is outside --limit."
+# In the place of a host's name, for a refusal that concerns no single host.
+EVERYWHERE = "all"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +69,20 @@ class Diff:
 
 @dataclass(frozen=True)
 class Step:
-    """One visit to one host. Its operations are those of `_host.apply.step`, and may hold `signing.Deferred` values."""
+    """One visit to one host. A step without instructions takes the lock."""
 
     host: str
     title: str
-    operations: tuple[Json, ...]
+    instructions: tuple[Instruction, ...]
     reasons: tuple[str, ...] = ()
     diffs: tuple[Diff, ...] = ()
     # What stays up meanwhile.
     availability: str = ""
+
+    @property
+    def file_changes(self) -> list[FileChange]:
+        writing = (item for item in self.instructions if isinstance(item, WriteFiles | RestartService))
+        return [change for instruction in writing for change in instruction.changes]
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,24 @@ class Plan:
     # Where the installer would undo the changes, and the files for the output directory that keep them.
     override_notes: tuple[str, ...] = ()
     override_files: Mapping[str, str] = field(default_factory=dict)
+    # Whether its phase needs a further plan, which can be made only from the cluster as this one leaves it.
+    is_partial: bool = False
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        return [instruction for step in self.steps for instruction in step.instructions]
+
+    @property
+    def restarts(self) -> list[RestartService]:
+        return [instruction for instruction in self.instructions if isinstance(instruction, RestartService)]
+
+    @property
+    def file_changes(self) -> list[FileChange]:
+        return [change for step in self.steps for change in step.file_changes]
+
+
+def refused(reason: str, blockers: Iterable[tuple[str, str]]) -> Plan:
+    return Plan(refusals=tuple(dict.fromkeys(Refusal(reason, host, why) for host, why in blockers)))
 
 
 def reasons_of(tasks: Iterable[Task]) -> tuple[str, ...]:

@@ -9,8 +9,8 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 
+from ....module_utils._host.protocol import FileChange, WriteFiles
 from ..common.errors import RaftmendError
-from ..common.json_type import Json
 from ..formats.launch.pod import same_pod
 from ..model.host import File, Host
 from ..model.services import Member, State
@@ -41,7 +41,7 @@ class Writer:
         if drafts:
             yield self._step(effect.before.host, drafts, "")
 
-    def with_restart(self, effect: Effect) -> tuple[list[Json], list[Diff]]:
+    def with_restart(self, effect: Effect) -> tuple[list[FileChange], list[Diff]]:
         drafts = self._unwritten(effect)
         if manifest := effect.after.manifest:
             last = self._new_manifest(effect, manifest)
@@ -74,7 +74,7 @@ class Writer:
         parked.text, parked.content = None, {"remove": True}
         return draft
 
-    def _take(self, drafts: list[Draft]) -> tuple[list[Json], list[Diff]]:
+    def _take(self, drafts: list[Draft]) -> tuple[list[FileChange], list[Diff]]:
         self._written.update(drafts)
         changes = [
             change(draft, (launcher(each.before, each.after) for each in self._effects if self._awaits(each, draft)))
@@ -89,7 +89,7 @@ class Writer:
 
     def _step(self, host: Host, drafts: list[Draft], availability: str) -> Step:
         changes, diffs = self._take(drafts)
-        wakes = [
+        may_start = [
             target(effect.before, effect.after, effect.before.cluster)
             for effect in self._effects
             if isinstance(effect.before, Member) and effect.before.state is State.CRASHED and effect.before.host is host
@@ -98,5 +98,4 @@ class Writer:
         names = [draft.path + (" (kubespray's master copy)" if draft.is_copy else "") for draft in drafts]
         title = "change " + (", ".join(names) if len(names) < 3 else f"{len(names)} files")
         reasons = reasons_of(task for draft in drafts for task in draft.tasks)
-        operation = {"do": "write", "changes": changes, "wakes": wakes}
-        return Step(host.name, title, (operation,), reasons, tuple(diffs), availability)
+        return Step(host.name, title, (WriteFiles(changes, may_start),), reasons, tuple(diffs), availability)

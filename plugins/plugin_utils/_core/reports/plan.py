@@ -19,7 +19,7 @@ from ..plan.types import OUTSIDE_LIMIT, Diff, Plan, Refusal, Step
 def preview(plan: Plan, show_diffs: bool) -> str:
     if not plan.steps:
         return "\n".join(["PLAN  nothing to change", *_refusals(plan.refusals), *_notes(plan.notes)])
-    restarts = sum(operation["do"] == "restart" for step in plan.steps for operation in step.operations)
+    restarts = len(plan.restarts)
     lines = [f"PLAN  {counted(len(plan.steps), 'step')}, {counted(restarts, 'restart') if restarts else 'no restart'}"]
     for number, step in enumerate(plan.steps, 1):
         lines += ["", f"{number:>3}. {step.host}  {step.title}"]

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from .....module_utils._host.protocol import TakeSnapshot, to_json
 from ...common.json_type import Json
 from ...inventory.options import Options
 from ...model.cluster import Model
 from ...plan.certificates.signing import StepOutputs, resolve
-from ...plan.history import journal_header
 from ...plan.types import Plan, Step
 
 # A run that has not renewed its lease for this long counts as dead.
@@ -24,7 +23,7 @@ class Run:
     # Who runs it, for the message that a second run gets. `token` tells it from every other.
     lock_owner: Json
     plans: list[Plan] = field(default_factory=list)
-    # Of the present round. Those without operations take a lock.
+    # Of the present round. Those without instructions take a lock.
     steps: list[Step] = field(default_factory=list)
     next_step: int = 0
     step_outputs: StepOutputs = field(default_factory=StepOutputs)
@@ -50,9 +49,17 @@ class Run:
     changes: int = 0
     # The id and the hosts of what was found before the first change.
     found: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
-    # How many rounds its operation has given, and whatever that keeps from one to the next.
+    # The digests of the options that say what it is to change.
+    intent: Json = field(default_factory=dict)
     rounds: int = 0
-    state: Any = None
+    planned_phases: list[str] = field(default_factory=list)
+    # The name of the first phase that it has begun and that cannot be undone.
+    irreversible_phase: str | None = None
+    # For the present phase: how often the cluster was read again, and whether its reading steps have run.
+    looks: int = 0
+    has_read: bool = False
+    # What its operation has put into the output directory.
+    written: dict[str, str] = field(default_factory=dict)
     include_workers: bool = False
 
     def begin(self, steps: Sequence[Step]) -> None:
@@ -65,9 +72,7 @@ class Run:
         self.begin([] if self.stopped else [step for step in plan.steps if not self._repeats_snapshot(step)])
 
     def _repeats_snapshot(self, step: Step) -> bool:
-        return any(
-            each["do"] == "snapshot" and f"snapshot {each['name']}" in self.snapshots for each in step.operations
-        )
+        return any(isinstance(item, TakeSnapshot) and item.output in self.snapshots for item in step.instructions)
 
     def unlocked_hosts(self, model: Model) -> list[str]:
         """Those with a member or a kube-apiserver that it has not locked, within --limit or not."""
@@ -75,7 +80,7 @@ class Run:
 
     def delegate_for(self, step: Step) -> str:
         """The name to dial. Locks go by these names, and plans and journals by the one that a machine is known by."""
-        return self.reached_as.get(step.host, step.host) if step.operations else step.host
+        return self.reached_as.get(step.host, step.host) if step.instructions else step.host
 
     def add_lock_steps(self, hosts: Iterable[str]) -> None:
         """They follow the last round's steps, whose outputs the next round may still need."""
@@ -106,17 +111,17 @@ class Run:
 
     def request(self, step: Step, options: Options) -> Json:
         host = self.delegate_for(step)
-        lease = "keep" if host in self.locks else None if step.operations else "take"
+        lease = "keep" if host in self.locks else None if step.instructions else "take"
         if lease == "take" and host not in self.lock_attempts:
             self.lock_attempts.append(host)
-        if step.operations and self.plans and step.host not in self.reached:
+        if step.instructions and self.plans and step.host not in self.reached:
             self.reached.append(step.host)
-        operations = resolve(step.operations, self.step_outputs, options.ca_key)
-        return self._request(host, options, operations=operations, lease=lease, release=False)
+        instructions = to_json(resolve(step.instructions, self.step_outputs, options.ca_key))
+        return self._request(host, options, instructions=instructions, lease=lease, release=False)
 
     def release_request(self, options: Options, host: str = "") -> Json:
         finished = bool(self.plans) and not self.in_doubt
-        return self._request(host, options, operations=[], lease=None, release=True, finished=finished)
+        return self._request(host, options, instructions=[], lease=None, release=True, finished=finished)
 
     def _request(self, host: str, options: Options, **fields: object) -> Json:
         return {
@@ -124,7 +129,7 @@ class Run:
             "command": self.command,
             "host": host,
             "holder": self.lock_owner,
-            "journal": journal_header(self.reached, options),
+            "journal": self._journal_header(),
             "login": options.login,
             "timeout": options.timeout,
             "restart_timeout": options.restart_timeout,
@@ -134,8 +139,13 @@ class Run:
             **fields,
         }
 
+    def _journal_header(self) -> Json:
+        """What each host's journal says of the run as a whole."""
+        header: Json = {"hosts": list(self.reached), "intent": self.intent}
+        return header | {"irreversible_phase": self.irreversible_phase} if self.irreversible_phase else header
+
     def record(self, step: Step, answer: Json) -> None:
-        if not step.operations:
+        if not step.instructions:
             self.note_lock(step.host, answer)
         if "error" in answer:
             self.lose_touch(step, answer["error"])
@@ -151,7 +161,7 @@ class Run:
 
     def lose_touch(self, step: Step, why: str) -> None:
         self.stopped = f"{step.host}: {why}"
-        if self.plans and step.operations:
+        if self.plans and step.instructions:
             self.touched = self.in_doubt = True
             self.stopped += "\nA step that had begun goes on to its end there, undo included. Run again to finish."
 
@@ -162,7 +172,7 @@ class Run:
 
     def label(self, index: int) -> str:
         """As "2/5", counting only the steps of the plan."""
-        counted = [number for number, step in enumerate(self.steps) if step.operations]
+        counted = [number for number, step in enumerate(self.steps) if step.instructions]
         return f"{counted.index(index) + 1}/{len(counted)}" if index in counted else "lock"
 
 

@@ -19,7 +19,7 @@ def plan_under_locks(
     stepper.take_steps()
     # Reading has the better message for a host without root, or without Python.
     model, plan = read_and_plan()
-    if not run.stopped and restarts(plan):
+    if not run.stopped and plan.restarts:
         _lock_peers(stepper, peers)
         if not run.stopped:
             model, plan = read_and_plan()
@@ -27,10 +27,6 @@ def plan_under_locks(
         raise RaftmendError(run.stopped)
     _check_majority(host, model, plan, len(set(run.locks.values())))
     return plan
-
-
-def restarts(plan: Plan) -> bool:
-    return any(operation["do"] == "restart" for step in plan.steps for operation in step.operations)
 
 
 def _lock_peers(stepper: Stepper, peers: Sequence[str]) -> None:
@@ -48,8 +44,7 @@ def _lock_peers(stepper: Stepper, peers: Sequence[str]) -> None:
 
 def _check_majority(host: str, model: Model, plan: Plan, machines: int) -> None:
     """Two runs that each hold a majority have a host in common. A member that is down has no vote to lose."""
-    operations = (operation for step in plan.steps for operation in step.operations)
-    restarted = {operation["service"]["key"] for operation in operations if operation["do"] == "restart"}
+    restarted = {restart.target.key for restart in plan.restarts}
     for member in model.members:
         cluster = member.cluster
         if member.key in restarted and member.is_up and machines < cluster.quorum:

@@ -47,7 +47,7 @@ class Stepper:
             run.stopped = str(error)
             return {}
         host = run.delegate_for(step)
-        answer = self._operate(host, request) if step.operations else self._wait_for_lock(host, request)
+        answer = self._operate(host, request) if step.instructions else self._wait_for_lock(host, request)
         run.record(step, answer)
         return answer
 

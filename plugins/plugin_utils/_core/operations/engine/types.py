@@ -1,22 +1,26 @@
-"""What an operation is given, and what it answers."""
+"""What an operation is made of, what it is given, and what it answers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from ...diagnosis.findings import Diagnosis
 from ...evidence.document import Evidence
 from ...inventory.options import Options
+from ...model.cluster import Model
+from ...plan.history import PastRun
 from ...plan.types import Plan, Step
 from .run import Run
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Situation:
     """What the latest collection showed, and what the controller knows besides."""
 
+    # Only the engine changes it.
+    run: Run
     evidence: Evidence
     diagnosis: Diagnosis
     options: Options
@@ -29,6 +33,10 @@ class Situation:
     output_dir: str = ""
     # Gives the requests for an outside CA, and its answers, by their names in the output directory.
     read_csr_files: Callable[[], Mapping[str, str]] = dict
+
+    @property
+    def model(self) -> Model:
+        return self.diagnosis.model
 
 
 @dataclass(frozen=True)
@@ -57,11 +65,60 @@ class Round:
     more: bool = False
 
 
+# A host's name, and a sentence that says what is in the way there.
+Blockers = Iterable[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Phase:
+    # Such as "rotation.trust". The part after the last dot is its name for raftmend_until.
+    id: str
+    summary: str
+    # Without it the phase only asks its blockers.
+    plan: Callable[[Situation], Plan] = lambda _situation: Plan()
+    # It must read the answer off the cluster, so that a run that was killed goes on at the right phase.
+    is_done: Callable[[Situation], bool] = lambda _situation: False
+    # The phase is also done when this run has planned it. That suits a plan that itself finds what is left to do.
+    once_a_run: bool = False
+    blockers: Callable[[Situation], Blockers] = lambda _situation: ()
+    # These rest on probes, which may time out once on a busy host. The cluster is read again before they count.
+    transient_blockers: Callable[[Situation], Blockers] = lambda _situation: ()
+    # Steps that only read. They run before each plan, which finds their outputs in the run.
+    reads: Callable[[Situation], Sequence[Step]] | None = None
+    reversible: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class Pause:
+    variable: str
+    after: str
+
+
+def pause_of(options: Options) -> Pause | None:
+    return Pause("raftmend_until", options.until) if options.until else None
+
+
 @dataclass(frozen=True)
 class Operation:
-    """`next_round` may read the run, and changes nothing of it but `state`."""
-
+    # The name of its playbook.
     command: str
-    next_round: Callable[[Situation, Run], Round]
+    phases: Sequence[Phase]
+    # The options that say what it is to change. A run that was killed is resumed only by one with the same values.
+    intent: Sequence[str] = ()
+    # Whether this run may resume that one although their intents differ.
+    may_resume: Callable[[Situation, PastRun], bool] = lambda _situation, _past: False
+    # Whether it may run while another operation is unfinished.
+    may_intervene: bool = False
+    # It raises RaftmendError before the first phase, if the variables make no sense for this cluster.
+    check_options: Callable[[Situation], None] = lambda _situation: None
+    pause: Callable[[Options], Pause | None] = pause_of
     # Workers cost two visits each, so they are read only where this says so, or raftmend_workers.
     needs_workers: Callable[[Situation], bool] = lambda _situation: False
+    # What the output directory must hold by now. It is asked in every round.
+    files: Callable[[Situation], Files | None] = lambda _situation: None
+    # A last round, on the cluster as the last phase has left it.
+    finish: Callable[[Situation], Round] | None = None

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from .....module_utils._host.protocol import Sign
 from ...common.errors import RaftmendError
-from ...common.json_type import Json
 from ...diagnosis.checks.cert.certificates import verifiers
 from ...diagnosis.checks.cert.leaf_files import LeafFile
 from ...diagnosis.remedies import Reissue
@@ -69,23 +69,23 @@ def check_gain(file: LeafFile, answer: Certificate, renew_days: int) -> None:
 def request_steps(wanted: Sequence[Due]) -> Iterator[Step]:
     """A request is signed with the key that it is for, on that key's host."""
     for host in dict.fromkeys(due.file.host for due in wanted):
-        operations = tuple(_signing(due) for due in wanted if due.file.host is host)
-        yield Step(host.name, "sign requests for an outside CA", operations, (RENEWAL,))
+        instructions = tuple(_signing(due) for due in wanted if due.file.host is host)
+        yield Step(host.name, "sign requests for an outside CA", instructions, (RENEWAL,))
 
 
-def _signing(due: Due) -> Json:
+def _signing(due: Due) -> Sign:
     key = due.file.identity.key
     message = _Message(request_to_be_signed(due.template, str(key.public_key)))
-    return {"do": "sign", "key": {"path": key.path}, "message": message, "output": request_name(due.file)}
+    return Sign(request_name(due.file), {"path": key.path}, message)
 
 
 def assembled(steps: Sequence[Step], signatures: Mapping[str, str]) -> dict[str, str]:
     """The requests that these steps signed, as files for the output directory."""
     return {
-        operation["output"]: message.unsigned.assemble(base64.b64decode(signatures[operation["output"]]))
+        instruction.output: message.unsigned.assemble(base64.b64decode(signatures[instruction.output]))
         for step in steps
-        for operation in step.operations
-        if isinstance(message := operation.get("message"), _Message)
+        for instruction in step.instructions
+        if isinstance(instruction, Sign) and isinstance(message := instruction.message, _Message)
     }
 
 

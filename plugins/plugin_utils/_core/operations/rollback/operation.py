@@ -1,28 +1,36 @@
-"""A rollback's rounds: one that reads the journals and one that undoes, for each phase of the run to undo."""
+"""Undo a past run. A rotation goes back one phase at a time, and any other run in one plan."""
 
 from __future__ import annotations
 
 from ...diagnosis.policy.validate import check_ids
 from ...plan.history import ROLLBACK as COMMAND
-from ..engine.run import Run
-from ..engine.types import Operation, Round, Situation
+from ...plan.types import Plan, Step
+from ..engine.types import Operation, Phase, Situation
 from ..renewal.operation import RENEWAL
 from ..rotation.operation import ROTATION
 from .rounds import command_to_undo, journal_steps, plan_round
 
 
-def _next_round(situation: Situation, run: Run) -> Round:
-    diagnosis, options = situation.diagnosis, situation.options
-    check_ids(options)
-    if run.rounds % 2 == 0:
-        return Round(reads=journal_steps(diagnosis.model, options), more=True)
-    plan, more = plan_round(situation.evidence, diagnosis, run.step_outputs.outputs, options, not run.plans)
-    return Round(plan=plan, more=more)
+def _read_journals(situation: Situation) -> list[Step]:
+    return journal_steps(situation.model, situation.options)
+
+
+def _plan(situation: Situation) -> Plan:
+    run = situation.run
+    journals = run.step_outputs.outputs
+    return plan_round(situation.evidence, situation.diagnosis, journals, situation.options, is_first=not run.plans)
 
 
 def _needs_workers(situation: Situation) -> bool:
-    command = command_to_undo(situation.diagnosis.model, situation.options)
+    command = command_to_undo(situation.model, situation.options)
     return any(undone.command == command and undone.needs_workers(situation) for undone in (RENEWAL, ROTATION))
 
 
-ROLLBACK = Operation(COMMAND, _next_round, _needs_workers)
+ROLLBACK = Operation(
+    COMMAND,
+    [Phase("undo", "undo a past run", _plan, once_a_run=True, reads=_read_journals)],
+    intent=("run",),
+    may_intervene=True,
+    check_options=lambda situation: check_ids(situation.options),
+    needs_workers=_needs_workers,
+)

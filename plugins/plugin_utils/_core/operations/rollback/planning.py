@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from .....module_utils._host.protocol import ReadJournal
 from ...common.errors import RaftmendError
 from ...common.finding_kinds import Severity
 from ...common.json_type import Json
@@ -44,11 +45,8 @@ def run_to_undo(model: Model, named: str | None) -> PastRun | None:
     return found
 
 
-def recall_steps(run: PastRun) -> list[Step]:
-    return [
-        Step(host.name, "read the journal", ({"do": "recall", "run": run.id, "output": host.name},))
-        for host in run.hosts
-    ]
+def reading_steps(run: PastRun) -> list[Step]:
+    return [Step(host.name, "read the journal", (ReadJournal(host.name, run.id),)) for host in run.hosts]
 
 
 def plan_undoing(

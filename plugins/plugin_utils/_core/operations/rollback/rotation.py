@@ -15,65 +15,64 @@ from ...inventory.options import Options
 from ...model.cluster import Model
 from ...model.host import File
 from ...plan.history import ROLLBACK, unfinished_restarts
-from ...plan.types import Plan
+from ...plan.types import EVERYWHERE, Plan, refused
 from ..renewal.due import unread_hosts
 from ..renewal.readers import stale_plugins
-from ..rotation.blockers import EVERYWHERE
-from ..rotation.phases import Phase
-from ..rotation.planning import refused
+from ..rotation.phases import RotationPhase
 from .planning import Journals, by_subject, plan_undoing
 from .restored import as_restored, restored_facts
 
 # Undoing one of these takes away what a network plugin with the files from before would still need.
-_NEED_FRESH_PLUGINS = (Phase.LEAVES, Phase.TRUST)
+_NEED_FRESH_PLUGINS = (RotationPhase.LEAVES, RotationPhase.TRUST)
 
 
 def undo_rotation(
     evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Journals, options: Options, is_first: bool
-) -> tuple[Plan, bool]:
-    """The plan for the latest phase that is still in force, and whether another round follows it."""
+) -> Plan:
+    """The plan for the latest phase that is still in force."""
     model = diagnosis.model
     left = phases_in_force(journals)
     if not left:
-        return plan_undoing(evidence, diagnosis, run, {}, options, may_break=False), False
+        return plan_undoing(evidence, diagnosis, run, {}, options, may_break=False)
     phase = next(iter(left))
     # A member that has yet to read the CA file of a rollback that was killed would refuse the next phase's leaves.
     catches_up = any(unfinished_restarts(model, commands=[ROLLBACK]))
     if reasons := [*_blockers(model, None if catches_up else phase)]:
-        return refused(phase, reasons), False
+        return refused(phase.id, reasons)
     plan = _plan_phase(evidence, diagnosis, run, phase, {} if catches_up else left[phase], options)
     if plan.refusals:
-        return plan, False
+        return plan
     if is_first and (refusal := _rehearse(evidence, diagnosis, run, journals, options)):
-        return refusal, False
+        return refusal
     if catches_up:
-        return replace(plan, notes=("This makes up the restarts of a rollback that was cut short.", *plan.notes)), True
+        notes = ("This makes up the restarts of a rollback that was cut short.", *plan.notes)
+        return replace(plan, notes=notes, is_partial=True)
     notes = (f"This undoes the phase {phase.word}.", *plan.notes, *(_pauses(model, left) if is_first else ()))
-    return replace(plan, notes=notes), len(left) > 1
+    return replace(plan, notes=notes, is_partial=len(left) > 1)
 
 
-def _blockers(model: Model, phase: Phase | None) -> Iterator[tuple[str, str]]:
+def _blockers(model: Model, phase: RotationPhase | None) -> Iterator[tuple[str, str]]:
     for name in unread_hosts(model):
         yield name, "It could not be read, and would be left with the wrong CA."
     if phase in _NEED_FRESH_PLUGINS:
         yield from ((EVERYWHERE, f"{why} Then run again.") for why in stale_plugins(model))
 
 
-def _pauses(model: Model, left: dict[Phase, Journals]) -> Iterator[str]:
+def _pauses(model: Model, left: dict[RotationPhase, Journals]) -> Iterator[str]:
     has_plugins = any(host.found.get("cni_processes") for host in model.hosts.values())
     if has_plugins and any(phase in _NEED_FRESH_PLUGINS for phase in list(left)[1:]):
         yield "The network plugin reads etcd's files, so the rollback pauses wherever its pods must restart."
 
 
 def _plan_phase(
-    evidence: Evidence, diagnosis: Diagnosis, run: str, phase: Phase, entries: Journals, options: Options
+    evidence: Evidence, diagnosis: Diagnosis, run: str, phase: RotationPhase, entries: Journals, options: Options
 ) -> Plan:
     try:
         plan = plan_undoing(evidence, diagnosis, run, entries, options, may_break=False)
     except RaftmendError as error:
-        return refused(phase, [(EVERYWHERE, str(error))])
+        return refused(phase.id, [(EVERYWHERE, str(error))])
     if plan.refusals:
-        return refused(phase, [(each.host, f"{each.why} A rotation goes back whole.") for each in plan.refusals])
+        return refused(phase.id, [(each.host, f"{each.why} A rotation goes back whole.") for each in plan.refusals])
     return plan
 
 
@@ -106,19 +105,20 @@ def _after_undoing(evidence: Evidence, model: Model, journals: Journals, undone:
     return as_restored(evidence, model, restorations), afterwards
 
 
-def phases_in_force(journals: Journals) -> dict[Phase, Journals]:
+def phases_in_force(journals: Journals) -> dict[RotationPhase, Journals]:
     """The latest first, each with its entries."""
-    by_phase = {phase: {host: _in_force(each, phase) for host, each in journals.items()} for phase in Phase}
-    if any(by_phase[Phase.DROP].values()):
+    by_phase = {phase: {host: _in_force(each, phase) for host, each in journals.items()} for phase in RotationPhase}
+    if any(by_phase[RotationPhase.DROP].values()):
         # The new CA's files are absent as before the rotation, and must come back before its key is overwritten.
         tidied = {
-            host: [entry for entry in each if Phase.TIDY.id in entry["findings"]] for host, each in journals.items()
+            host: [entry for entry in each if RotationPhase.TIDY.id in entry["findings"]]
+            for host, each in journals.items()
         }
-        by_phase[Phase.TIDY] = {host: _in_force(each, Phase.TIDY) for host, each in tidied.items()}
+        by_phase[RotationPhase.TIDY] = {host: _in_force(each, RotationPhase.TIDY) for host, each in tidied.items()}
     return {phase: entries for phase, entries in reversed(by_phase.items()) if any(entries.values())}
 
 
-def _in_force(journal: Sequence[Json], phase: Phase) -> list[Json]:
+def _in_force(journal: Sequence[Json], phase: RotationPhase) -> list[Json]:
     """The phase's entries whose file has not gone back to before it, or further."""
     own = [entry for entry in journal if phase.id in entry["findings"]]
     first = {entry["path"]: entry["number"] for entry in reversed(own)}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...common.errors import RaftmendError
+from ...common.playbook_command import playbook_command
 from ...common.wording import listed
 from ...diagnosis.findings import Diagnosis
 from ...evidence.document import Evidence
@@ -18,7 +19,7 @@ from ..rotation.phases import COMMAND as ROTATE
 from ..rotation.state import is_next_authority
 from .later_runs import check_later_runs
 from .participants import check_participants, unknown_hosts
-from .planning import Journals, plan_undoing, recall_steps, run_to_undo
+from .planning import Journals, plan_undoing, reading_steps, run_to_undo
 from .rotation import undo_rotation
 
 
@@ -30,25 +31,23 @@ def command_to_undo(model: Model, options: Options) -> str:
 def journal_steps(model: Model, options: Options) -> list[Step]:
     """Read-only steps, whose outputs are the `journals` of `plan_round`."""
     past = run_to_undo(model, options.run)
-    return recall_steps(past) if past else []
+    return reading_steps(past) if past else []
 
 
-def plan_round(
-    evidence: Evidence, diagnosis: Diagnosis, journals: Journals, options: Options, is_first: bool
-) -> tuple[Plan, bool]:
-    """The plan, and whether another round follows it."""
+def plan_round(evidence: Evidence, diagnosis: Diagnosis, journals: Journals, options: Options, is_first: bool) -> Plan:
     model = diagnosis.model
     past = run_to_undo(model, options.run)
     if past is None:
-        return Plan(notes=("No host has a run to undo.", *_unread(model))), False
+        return Plan(notes=("No host has a run to undo.", *_unread(model)))
     try:
         left_out = check_participants(evidence, model, past, may_leave_out=past.command != ROTATE) if is_first else []
         if is_first:
+            _check_reversible(evidence, past)
             check_later_runs(evidence, model, past, journals)
         if past.command == ROTATE:
-            plan, more = undo_rotation(evidence, diagnosis, past.id, journals, options, is_first)
+            plan = undo_rotation(evidence, diagnosis, past.id, journals, options, is_first)
         else:
-            plan, more = _undo_at_once(evidence, diagnosis, past, journals, options), False
+            plan = _undo_at_once(evidence, diagnosis, past, journals, options)
     except RaftmendError as error:
         raise RaftmendError(f"{error} Nothing was changed." if is_first else str(error)) from None
     refusals = (*plan.refusals, *(Refusal(ROLLBACK, name, f"{name} {OUTSIDE_LIMIT}") for name in left_out))
@@ -56,7 +55,14 @@ def plan_round(
         notes = [*_unread(model), *unknown_hosts(model, past)] if is_first else []
     else:
         notes = [] if refusals else [_nothing_left(model, past), *_unread(model), *unknown_hosts(model, past)]
-    return replace(plan, refusals=refusals, notes=(*plan.notes, *notes)), more
+    return replace(plan, refusals=refusals, notes=(*plan.notes, *notes))
+
+
+def _check_reversible(evidence: Evidence, past: PastRun) -> None:
+    if past.irreversible_phase:
+        command = playbook_command(past.command, evidence["inventory"])
+        way_on = "" if past.finished else f" To finish it, give this command the variables that it had:\n  {command}\n"
+        raise RaftmendError(f"Run {past} began the phase {past.irreversible_phase}, which cannot be undone.{way_on}")
 
 
 def _undo_at_once(

@@ -14,14 +14,13 @@ from ...inventory.options import Options
 from ...model.host import Host
 from ...model.services import ApiServer, Service, State
 from ...plan.planner import make_plan
-from ...plan.types import Request
+from ...plan.types import EVERYWHERE, Request
 from ..renewal.due import unread_hosts
 from ..renewal.readers import links, served_otherwise, stale_plugins
-from .phases import Phase
+from .phases import RotationPhase
 from .state import Rotation, is_kubesprays, usual_key_path
 
 Reasons = Iterator[tuple[str, str]]
-EVERYWHERE = "all"
 # A rotation cures the first two, and the third has no bearing on it.
 _TOLERATED = ("cert.ca_expiry", "cert.expiring", "apiserver.cert_expiry")
 _REPAIR = "Run raftmend.etcd.repair first."
@@ -31,7 +30,7 @@ def unhealthy(rotation: Rotation) -> Reasons:
     """What a second look may no longer find."""
     model, phase = rotation.model, rotation.phase
     # A worker can catch up for as long as the old leaves are served.
-    for name in unread_hosts(model) if phase.rank > Phase.TRUST.rank else unread_members(rotation):
+    for name in unread_hosts(model) if phase.rank > RotationPhase.TRUST.rank else unread_members(rotation):
         yield name, "It could not be read, and may depend on the old CA. Bring it back, or take it off the inventory."
     for member in model.members:
         if not member.is_up or member.is_stray:
@@ -41,7 +40,7 @@ def unhealthy(rotation: Rotation) -> Reasons:
             yield service.host.name, f"{service} does not run. {_REPAIR}"
     for link in (each for each in links(model) if each.failure and each.source.state is State.RUNNING):
         yield link.source.host.name, f"{link.source} cannot use {link.url}: {link.detail or link.failure}. {_REPAIR}"
-    if phase is Phase.DROP:
+    if phase is RotationPhase.DROP:
         yield from ((EVERYWHERE, why) for why in served_otherwise(model))
 
 
@@ -59,7 +58,7 @@ def against_any_phase(rotation: Rotation) -> Reasons:
             if all(member.stored != entry for member in cluster.members):
                 yield entry.name or entry.id, f"The member at {', '.join(entry.peer_urls)} is on no host that was read."
     for each in rotation.successions:
-        if phase is not Phase.TIDY and not each.has_new_key(each.key):
+        if phase is not RotationPhase.TIDY and not each.has_new_key(each.key):
             yield each.keeper.name, f"{each.key.path} no longer holds the new CA's key. Restore it, or roll back."
     for file in rotation.leaves:
         if file.is_used and not file.issuer:
@@ -67,7 +66,7 @@ def against_any_phase(rotation: Rotation) -> Reasons:
     for service in filter(_trusts_by_system, rotation.services):
         flag = "etcd-cafile" if isinstance(service, ApiServer) else "peer-trusted-ca-file"
         yield service.host.name, f"{service} trusts etcd through the system's CAs, which stay as they are. Set {flag}."
-    if phase in (Phase.LEAVES, Phase.DROP):
+    if phase in (RotationPhase.LEAVES, RotationPhase.DROP):
         yield from ((EVERYWHERE, f"{why} Then run again.") for why in stale_plugins(model))
 
 
@@ -90,7 +89,7 @@ def against_beginning(rotation: Rotation, diagnosis: Diagnosis, options: Options
         if finding.severity is Severity.CRITICAL and not finding.waived and finding.id not in _TOLERATED:
             yield ", ".join(finding.hosts), f"{finding.id}: {finding.summary} {_REPAIR}"
     # Every reader restarts twice, so find out now whether it may.
-    restarts = Request(Phase.PREPARE.id, "", tuple(Restart(each) for each in rotation.services if each.trusts))
+    restarts = Request(RotationPhase.PREPARE.id, "", tuple(Restart(each) for each in rotation.services if each.trusts))
     yield from ((each.host, each.why) for each in make_plan(rotation.model, [restarts], options).refusals)
 
 

@@ -1,52 +1,96 @@
-"""Replace the CA, in one round for each phase."""
+"""Replace the CA."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from functools import lru_cache
 
 from ...common.errors import RaftmendError
 from ...common.wording import counted
-from ...plan.history import run_to_resume
-from ..engine.run import Run
-from ..engine.types import Files, Operation, Round, Situation
-from .phases import COMMAND
-from .rounds import Progress, next_round
+from ...inventory.options import Options
+from ...plan.history import past_runs
+from ...plan.types import Plan
+from ..engine.types import Blockers, Files, Operation, Pause, Phase, Round, Situation, pause_of
+from ..renewal.due import check_options
+from ..renewal.readers import stale_plugins
+from . import blockers
+from .phases import COMMAND, RotationPhase
+from .planning import plan_phase
 from .state import Rotation
 
 _BUNDLE = "new-ca.pem"
 
 
-@dataclass
-class _State:
-    progress: Progress
-    # What this run has written to the output directory.
-    bundle: str = ""
+@lru_cache(maxsize=1)
+def _rotation(situation: Situation) -> Rotation:
+    return Rotation(situation.model)
 
 
-def _next_round(situation: Situation, run: Run) -> Round:
-    diagnosis, options = situation.diagnosis, situation.options
+def _phase(phase: RotationPhase) -> Phase:
+    only_checks = phase is RotationPhase.VERIFY
+    # The check is made again by every run that is to drop the old CA.
+    last_undone = RotationPhase.DROP if only_checks else phase
+    return Phase(
+        phase.id,
+        phase.value,
+        plan=lambda situation: Plan() if only_checks else plan_phase(_rotation(situation), situation.options),
+        is_done=lambda situation: _rotation(situation).phase.rank > last_undone.rank or _is_complete(situation),
+        once_a_run=only_checks,
+        blockers=_blockers,
+        transient_blockers=lambda situation: blockers.unhealthy(_rotation(situation)),
+    )
+
+
+def _is_complete(situation: Situation) -> bool:
+    """A cluster after a rotation looks like one before it. Only this run, or its journal, tells them apart."""
+    rotation, run = _rotation(situation), situation.run
+    if rotation.successions or blockers.unread_members(rotation):
+        return False
+    journalled = [finding for past in past_runs(situation.model) if past.id == run.id for finding in past.findings]
+    return RotationPhase.TIDY.id in (*run.planned_phases, *journalled)
+
+
+def _blockers(situation: Situation) -> Blockers:
+    rotation = _rotation(situation)
+    if rotation.phase is RotationPhase.PREPARE:
+        yield from blockers.against_beginning(rotation, situation.diagnosis, situation.options)
+    yield from blockers.against_any_phase(rotation)
+
+
+def _check_options(situation: Situation) -> None:
     if situation.unvisited_workers:
         raise RaftmendError(
             f"raftmend_workers=false leaves out {counted(len(situation.unvisited_workers), 'worker')}, "
             "and a rotation must look for etcd's clients on each. Run without it."
         )
-    if not run.rounds:
-        was_cut_short = run_to_resume(diagnosis.model, COMMAND, situation.now, options) is not None
-        run.state = _State(Progress(must_wait=was_cut_short))
-    rotation = Rotation(diagnosis.model)
-    files = _new_ca_file(rotation, situation, run.state)
-    turn = next_round(rotation, diagnosis, options, run.state.progress, situation.check_mode)
-    more = turn.plan is not None or turn.look_again
-    return Round(turn.heading, turn.plan, files=files, look_again=turn.look_again, more=more)
+    check_options(situation.model, situation.options)
 
 
-def _new_ca_file(rotation: Rotation, situation: Situation, state: _State) -> Files | None:
+def _pause(options: Options) -> Pause | None:
+    """For raftmend_rotate_until, `drop` is the default and means the whole rotation."""
+    is_whole = options.rotate_until == RotationPhase.DROP.word
+    return pause_of(options) or (None if is_whole else Pause("raftmend_rotate_until", options.rotate_until))
+
+
+def _new_ca_file(situation: Situation) -> Files | None:
     """For clients outside the inventory."""
-    bundle = "".join(succession.new.pem for succession in rotation.successions)
-    if situation.check_mode or bundle in ("", state.bundle):
-        return None
-    state.bundle = bundle
-    return Files({_BUNDLE: bundle}, announcement=f"The new CA is in {situation.output_dir}{_BUNDLE}.", required=False)
+    bundle = "".join(succession.new.pem for succession in _rotation(situation).successions)
+    announcement = f"The new CA is in {situation.output_dir}{_BUNDLE}."
+    return Files({_BUNDLE: bundle}, announcement=announcement, required=False) if bundle else None
 
 
-ROTATION = Operation(COMMAND, _next_round, needs_workers=lambda _situation: True)
+def _finish(situation: Situation) -> Round:
+    notes = [*stale_plugins(situation.model)]
+    if any(service.installer == "kubespray" for service in _rotation(situation).services):
+        notes.append("kubespray's next run refreshes its copy of the CA in the system's trust store.")
+    return Round("\n".join(["ROTATION  complete: the old CA is trusted no more", *(f"NOTE  {why}" for why in notes)]))
+
+
+ROTATION = Operation(
+    COMMAND,
+    [_phase(phase) for phase in RotationPhase],
+    check_options=_check_options,
+    pause=_pause,
+    needs_workers=lambda _situation: True,
+    files=_new_ca_file,
+    finish=_finish,
+)

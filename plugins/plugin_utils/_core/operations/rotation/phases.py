@@ -7,11 +7,11 @@ from enum import Enum
 COMMAND = "rotate_ca"
 
 
-class Phase(Enum):
+class RotationPhase(Enum):
     PREPARE = "make the new CA"
     TRUST = "trust both CAs everywhere, and restart what reads them"
     LEAVES = "replace every leaf and its key"
-    VERIFY = "verify every path"
+    VERIFY = "check that every path works with the new leaves, and that no known client needs the old CA"
     DROP = "drop the old CA, put the new key in its place, and restart again"
     TIDY = "remove the rotation's own files"
 
@@ -25,4 +25,4 @@ class Phase(Enum):
 
     @property
     def rank(self) -> int:
-        return list(Phase).index(self)
+        return list(RotationPhase).index(self)

@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
+from ...common.errors import RaftmendError
 from ...common.wording import listed
-from ...diagnosis.findings import Diagnosis
 from ...diagnosis.remedies import CopyKey, MoveAside, Reissue, Remedy, Restart, SetTrust
 from ...inventory.options import Options
 from ...plan.planner import make_plan
-from ...plan.types import Plan, Refusal, Request
+from ...plan.types import EVERYWHERE, Plan, Request, refused
 from ..renewal.due import unread_hosts
-from . import authority, blockers
-from .phases import Phase
+from . import authority
+from .phases import RotationPhase
 from .state import Rotation
 
 
-def refused(phase: Phase, reasons: Iterable[tuple[str, str]]) -> Plan:
-    return Plan(refusals=tuple(dict.fromkeys(Refusal(phase.id, host, why) for host, why in reasons)))
+def plan_phase(rotation: Rotation, options: Options) -> Plan:
+    try:
+        return _plan(rotation, options)
+    except RaftmendError as error:
+        return refused(rotation.phase.id, [(EVERYWHERE, str(error))])
 
 
-def plan_phase(rotation: Rotation, diagnosis: Diagnosis, options: Options) -> Plan:
+def _plan(rotation: Rotation, options: Options) -> Plan:
     phase = rotation.phase
-    reasons = [*blockers.against_any_phase(rotation)]
-    if phase is Phase.PREPARE:
-        reasons = [*blockers.against_beginning(rotation, diagnosis, options), *reasons]
-    if reasons := reasons or [*blockers.unhealthy(rotation)]:
-        return refused(phase, reasons)
-    if phase is Phase.PREPARE:
+    if phase is RotationPhase.PREPARE:
         steps = (step for old in rotation.unserved for step in authority.steps_for(rotation, old, options))
         return Plan(tuple(steps), notes=tuple(_outlook(rotation)))
-    remedies = {Phase.TRUST: _trust, Phase.LEAVES: _leaves, Phase.DROP: _drop, Phase.TIDY: _tidy}[phase]
+    remedies = {
+        RotationPhase.TRUST: _trust,
+        RotationPhase.LEAVES: _leaves,
+        RotationPhase.DROP: _drop,
+        RotationPhase.TIDY: _tidy,
+    }[phase]
     plan = make_plan(rotation.model, [Request(phase.id, "", tuple(remedies(rotation, options)))], options)
     return Plan(refusals=plan.refusals) if plan.refusals else replace(plan, override_notes=(), override_files={})
 
@@ -40,7 +43,7 @@ def _outlook(rotation: Rotation) -> Iterator[str]:
     readers = [each for each in rotation.services if each.trusts]
     yield (
         f"The later phases replace {len(rotation.leaves)} leaves, and restart {listed(readers, most=12)} twice, one at "
-        "a time. Clients outside the inventory lose access unless they catch up: see raftmend_rotate_until."
+        "a time. Clients outside the inventory lose access unless they catch up: see raftmend_until."
     )
     for old in rotation.unserved:
         if all(each.certificate.key_id != old.key_id for each in rotation.model.authorities):

@@ -17,7 +17,7 @@ from ...model.pki import Trust
 from ...model.services import Service
 from ...plan.history import unloaded_changes
 from ..renewal.readers import changed_since
-from .phases import Phase
+from .phases import RotationPhase
 
 # Beside a member's CA file, where the collection looks for CAs and their keys anyway.
 _NEXT = re.compile(r"next-([0-9a-f]{12})-ca\.crt")
@@ -68,16 +68,20 @@ class Rotation:
         self.successions = [each for host in model.hosts.values() for each in _successions(host)]
 
     @cached_property
-    def phase(self) -> Phase:
+    def phase(self) -> RotationPhase:
         """The first with work left. A step back, as by an installer's run in between, is simply done again."""
         if self.unserved or not self.successions:
-            return Phase.PREPARE
+            return RotationPhase.PREPARE
         if any(self.with_new(trust) != trust.roots for trust in self.trusts) or self.unaware(holding_old=True):
-            return Phase.TRUST
+            return RotationPhase.TRUST
         if self.old_leaves:
-            return Phase.LEAVES
+            return RotationPhase.LEAVES
         holds_old = any(map(self.holds_old, self.trusts))
-        return Phase.DROP if holds_old or self.unaware(holding_old=False) or self.key_places else Phase.TIDY
+        return (
+            RotationPhase.DROP
+            if holds_old or self.unaware(holding_old=False) or self.key_places
+            else RotationPhase.TIDY
+        )
 
     def successor(self, certificate: Certificate) -> Succession | None:
         return next((each for each in self.successions if each.replaces(certificate)), None)

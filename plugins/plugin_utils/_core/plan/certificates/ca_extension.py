@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from .....module_utils._host.protocol import Sign
 from ...common.errors import RaftmendError
 from ...diagnosis.remedies import ExtendCa
 from ...formats.x509.certificate import Certificate, armor
@@ -51,5 +52,5 @@ def _order(leaves: Leaves, task: Task, remedy: ExtendCa) -> SigningRequest:
     public_key, start = armor("PUBLIC KEY", old.key_info), leaves.start_after(old)
     order = SigningRequest(name, template, public_key, None, leaves.now, on_controller=holder is None, start=start)
     if holder:
-        leaves.prepare("sign", holder.host, name, {"key": {"path": holder.key.path}, "message": order}, [task])
+        leaves.prepare(holder.host, Sign(name, {"path": holder.key.path}, order), [task])
     return order

@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+from .....module_utils._host.protocol import MakeKey, MakeRecipient, SealKey, Sign
 from ...common.errors import RaftmendError
 from ...common.json_type import Json
 from ...diagnosis.checks.cert.trust import is_revoked
@@ -28,12 +29,13 @@ from ..types import Diff, Refused, Step, Task, reasons_of
 from .signing import CertificateText, Output, SigningRequest, private_key_id
 
 # The stages of preparation, in their order: each may need what the one before returns.
-_TITLES = {
-    "make_key": "make new keys, which stay on this host",
-    "make_recipient": "prepare to receive keys",
-    "seal": "encrypt keys to the hosts that keep copies",
-    "sign": "sign with the CA's key",
+_TITLES: dict[type, str] = {
+    MakeKey: "make new keys, which stay on this host",
+    MakeRecipient: "prepare to receive keys",
+    SealKey: "encrypt keys to the hosts that keep copies",
+    Sign: "sign with the CA's key",
 }
+Preparation = MakeKey | MakeRecipient | SealKey | Sign
 
 
 class Leaves:
@@ -41,8 +43,8 @@ class Leaves:
         self._model = model
         self._drafts = drafts
         self._ca_key = ca_key
-        self._operations: dict[tuple[str, str], dict[str, Json]] = defaultdict(dict)
-        self._tasks: dict[tuple[str, str], list[Task]] = defaultdict(list)
+        self._instructions: dict[tuple[type, str], dict[str, Preparation]] = defaultdict(dict)
+        self._tasks: dict[tuple[type, str], list[Task]] = defaultdict(list)
         self.issued: list[tuple[Identity, Template]] = []
         self.notes: list[str] = []
         # One host with a wrong clock must not set the dates.
@@ -57,9 +59,9 @@ class Leaves:
 
     def steps(self) -> Iterator[Step]:
         for stage, title in _TITLES.items():
-            for (each, host), operations in self._operations.items():
+            for (each, host), instructions in self._instructions.items():
                 if each == stage:
-                    yield Step(host, title, tuple(operations.values()), reasons_of(self._tasks[each, host]))
+                    yield Step(host, title, tuple(instructions.values()), reasons_of(self._tasks[each, host]))
 
     def reissue(self, wishes: Sequence[tuple[Task, Reissue]]) -> None:
         by_file: dict[Draft, list[Reissue]] = defaultdict(list)
@@ -99,8 +101,7 @@ class Leaves:
         start = self.start_after(identity.leaf or issuer)
         order = SigningRequest(name, template, public_key, issuer, self.now, authority is None, ready, start)
         if authority:
-            sign = {"key": {"path": authority.key.path}, "message": order}
-            self.prepare("sign", authority.host, name, sign, draft.tasks)
+            self.prepare(authority.host, Sign(name, {"path": authority.key.path}, order), draft.tasks)
         # What the old chain held above its leaf still leads to the root, if the issuer is the same.
         same = identity.leaf is not None and identity.leaf.signed_by(issuer)
         above = identity.chain[1:] if same else () if issuer.self_signed else (issuer,)
@@ -132,7 +133,7 @@ class Leaves:
         name = _key_name(identity)
         old = identity.leaf.key_type if identity.leaf else "unsupported"
         weak = old == "unsupported" or (old.startswith("RSA") and int(old.split()[1]) < 2048)
-        self.prepare("make_key", identity.host, name, {"name": name, "type": "RSA 2048" if weak else old}, tasks)
+        self.prepare(identity.host, MakeKey(name, "RSA 2048" if weak else old), tasks)
         for task in tasks:
             draft = self._drafts.open(task, identity.host, identity.key)
             draft.content["key"] = {"staged": name}
@@ -167,14 +168,14 @@ class Leaves:
 
     def _send_key(self, source: Host, key: Json, draft: Draft) -> None:
         recipient, sealed = f"recipient {draft.host.name}", f"sealed {draft.host.name} {draft.path}"
-        self.prepare("make_recipient", draft.host, recipient, {}, draft.tasks)
-        self.prepare("seal", source, sealed, {"key": key, "recipient": Output(recipient)}, draft.tasks)
+        self.prepare(draft.host, MakeRecipient(recipient), draft.tasks)
+        self.prepare(source, SealKey(sealed, key, Output(recipient)), draft.tasks)
         draft.content["key"] = {"sealed": Output(sealed)}
         draft.diff = key_diff(draft.path, f"the private key from {source.name}, sent encrypted")
 
-    def prepare(self, stage: str, host: Host, output: str, fields: Json, tasks: list[Task]) -> None:
-        self._operations[stage, host.name][output] = {"do": stage, "output": output, **fields}
-        self._tasks[stage, host.name] += tasks
+    def prepare(self, host: Host, instruction: Preparation, tasks: list[Task]) -> None:
+        self._instructions[type(instruction), host.name][instruction.output] = instruction
+        self._tasks[type(instruction), host.name] += tasks
 
     def _check_shared_keys(self, renewed: set[str]) -> None:
         for identity in (each for cluster in self._model.clusters for each in cluster.identities):

@@ -100,6 +100,8 @@ def resolve(value: Any, step_outputs: StepOutputs, ca_key: str | None) -> Any:
         return value.value(step_outputs, ca_key)
     if isinstance(value, dict):
         return {key: resolve(item, step_outputs, ca_key) for key, item in value.items()}
+    if hasattr(value, "_fields"):
+        return value._make(resolve(field, step_outputs, ca_key) for field in value)
     if isinstance(value, list | tuple):
         return [resolve(item, step_outputs, ca_key) for item in value]
     return value

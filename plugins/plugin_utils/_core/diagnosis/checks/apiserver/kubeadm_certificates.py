@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ......module_utils._host.protocol import KubeadmRenew
 from ....common.finding_kinds import Kind
 from ....common.versions import Version
 from ....common.wording import listed
@@ -15,7 +16,7 @@ from ....model.cluster import Model
 from ....model.host import Host
 from ...findings import Finding, Fix, advice, on_request
 from ...registry import check
-from ...remedies import Operate, Remedy, Restart
+from ...remedies import Remedy, Restart, RunKubeadm
 from ..cert.dates import is_near, severity_of, when
 
 KUBEADM_EXPIRY = Kind(
@@ -75,11 +76,9 @@ def _fix(model: Model, due: list[_Due]) -> Fix:
     remedies: list[Remedy] = []
     for host in dict.fromkeys(each.host for each in due):
         own, kubeadm = [each for each in due if each.host is host], host.found["kubeadm"]
-        renewals = [[each.name, _rewritten(each.path)] for each in own]
-        operation = {"do": "kubeadm_renew", "renewals": renewals} | {
-            key: kubeadm[key] for key in ("program", "directory")
-        }
-        remedies.append(Operate(host, f"kubeadm certs renew {', '.join(each.name for each in own)}", operation))
+        renewals = [(each.name, _rewritten(each.path)) for each in own]
+        instruction = KubeadmRenew(kubeadm["program"], kubeadm["directory"], renewals)
+        remedies.append(RunKubeadm(host, f"kubeadm certs renew {', '.join(each.name for each in own)}", instruction))
         old = (each for each in model.apiservers if each.host is host and each.version and each.version < _RELOADS)
         remedies += [Restart(apiserver) for apiserver in old if any(each.path.endswith(".crt") for each in own)]
     return on_request(text, *remedies)

@@ -1,0 +1,42 @@
+"""Which function carries out each instruction."""
+
+from typing import Any, Callable, Dict
+
+from .. import protocol
+from . import changes, gates, history, keys, kubeadm, members, reclaim, restart, snapshot, start
+from .context import Context
+
+Handlers = Dict[type, Callable[[Context, Any], None]]
+
+
+def _write_files(context: Context, instruction: protocol.WriteFiles) -> None:
+    for target in instruction.may_start:
+        start.check_may_start(context, target)
+    changes.write(context, instruction.changes)
+
+
+def _update_peer_urls(context: Context, instruction: protocol.UpdatePeerUrls) -> None:
+    cluster, target = members.ClusterClient(context, instruction.access), instruction.gate
+    if target is not None:
+        # Its peers may lose a working member under its new URL.
+        gates.retry_until(lambda: gates.check_quorum(cluster, cluster.own(), target, downtime=False))
+    members.change_peer_urls(context, cluster, instruction.change)
+
+
+CHANGING: Handlers = {
+    protocol.Compact: reclaim.compact,
+    protocol.Defragment: reclaim.defragment,
+    protocol.DisarmAlarm: reclaim.disarm,
+    protocol.KubeadmRenew: kubeadm.renew,
+    protocol.MakeKey: keys.make_key,
+    protocol.MakeRecipient: keys.make_recipient,
+    protocol.RestartService: restart.restart,
+    protocol.SealKey: keys.seal,
+    protocol.Sign: keys.sign,
+    protocol.TakeSnapshot: snapshot.take,
+    protocol.UpdatePeerUrls: _update_peer_urls,
+    protocol.VerifyStart: restart.verify_start,
+    protocol.WaitJoined: restart.wait_joined,
+    protocol.WriteFiles: _write_files,
+}
+READ_ONLY: Handlers = {protocol.ReadJournal: history.read_journal}

@@ -1,0 +1,69 @@
+"""Every operation is killed after every step. The same command then finishes it, or a rollback undoes it."""
+
+import pytest
+
+from plugins.plugin_utils._core.operations.known import OPERATIONS
+from tests.unit.scene import ENV, Scene
+
+ROLL = {"etcd_settings": {"snapshot-count": 5}}
+
+
+def has_setting(cluster):
+    return {node.processes["etcd"]["env"].get("ETCD_SNAPSHOT_COUNT") for node in cluster.scene.members} == {"5"}
+
+
+def has_new_leaves(cluster, before):
+    return all(
+        cluster.contents()[node.name, path] != before[node.name, path]
+        for node in cluster.scene.nodes
+        for path in node.issued
+    )
+
+
+def has_new_ca(cluster, before):
+    trusted = {cluster.certificates(node.name, node.paths.ca) for node in cluster.scene.nodes}
+    is_replaced = [len(roots) == 1 and roots[0] != cluster.scene.ca.certificate for roots in trusted] == [True]
+    return is_replaced and has_new_leaves(cluster, before) and cluster.contents().keys() == before.keys()
+
+
+# By command: what must have run before it, its variables, and whether it has reached its goal.
+CASES = {
+    "repair": (None, ROLL, lambda cluster, _before: has_setting(cluster)),
+    "renew_certs": (None, {"renew_all": True, "renew_keys": True}, has_new_leaves),
+    "rotate_ca": (None, {}, has_new_ca),
+    "rollback": (
+        "repair",
+        {},
+        lambda cluster, _before: "SNAPSHOT" not in str([node.read(ENV) for node in cluster.scene.nodes]),
+    ),
+}
+
+
+def assert_sound(cluster):
+    """Every process runs on the files as they are, every path works, and a diagnosis is quiet."""
+    diagnosis = cluster.scene.diagnose(cluster.evidence())
+    assert [finding.id for finding in diagnosis.findings if finding.severity.value != "info"] == []
+    assert all(link.works for service in diagnosis.model.services for link in service.links)
+    for node in cluster.scene.members:
+        assert all(node.loaded["etcd"][path]["sha256"] == node.files[path]["sha256"] for path in (ENV, node.paths.ca))
+
+
+@pytest.mark.parametrize("ending", ["finish", "roll back"])
+@pytest.mark.parametrize("command", OPERATIONS)
+def test_an_operation_that_is_killed_after_any_step_is_finished_or_rolled_back(simulate, command, ending):
+    earlier, options, has_arrived = CASES[command]
+    cluster, moments = simulate(Scene(apiservers=0)), []
+    if earlier:
+        cluster.succeed(earlier, **CASES[earlier][1])
+    before = cluster.contents()
+    run = cluster.succeed(command, after_each_step=lambda: moments.append(cluster.moment()), **options)
+    assert len(moments) > 3
+    for moment in moments:
+        cluster.go_back(moment)
+        if ending == "finish":
+            assert cluster.succeed(command, **options) == run
+            assert has_arrived(cluster, before)
+        else:
+            cluster.succeed("rollback", run=run)
+            assert cluster.contents() == before
+        assert_sound(cluster)
