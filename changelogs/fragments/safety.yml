@@ -3,6 +3,8 @@ security_fixes:
   - A host sends only the values that the checks read. Passwords under unusual names or in unusual shapes could reach
     ``evidence.json``, ``--diff`` and ``-vvv``, so treat the evidence of earlier releases as secret.
 minor_changes:
+  - The variable ``raftmend_until`` pauses an operation after a phase. ``raftmend_rotate_until`` still works.
+  - renew_certs and rotate_ca refuse to begin while another operation is unfinished, and print how to finish or undo it.
   - New findings are ``member.cloned``, ``cert.unparsable`` and ``config.loopback_only``.
   - A finding that a member is down names the cause from the log of its latest attempt.
   - explain_log - knows most warnings and errors of etcd 3.3 to 3.7, and reads every output format of journalctl.
@@ -19,9 +21,12 @@ bugfixes:
   - A required snapshot that fails stops the run. It comes from a sound voter, and is verified by its hash and its pages.
   - rollback - undoes the last run that began a step, checks all of the undoing first, and names a missing journal or a
     later run.
-  - A run locks the hosts before it plans, renews the locks while it works, and gives them back however it ends.
+  - A run locks the hosts before it plans, renews the locks while it works, and gives them back after a failure too.
   - A machine with two names in the inventory counts as one host.
   - The files under ``lasting/`` no longer hold settings that would stop etcd 3.6 or the events cluster.
   - An image tag or a target release without a patch number is no longer read as patch 0.
   - A number that is out of range for its variable is refused.
+  - certificate - refuses ``content`` that lacks a SAN of a member's present certificate, unless ``raftmend_allow`` names
+    ``cert.san_missing``.
+  - The finding ``config.tls_not_in_force`` also covers a plain ``listen-client-http-urls``.
   - missing_sans - splits a text at its commas.

@@ -29,7 +29,7 @@ class ActionModule(SingleHostAction):
         reasons: list[str] = []
 
         def requests_for(model: Model) -> list[Request]:
-            requests = certificate_change(model, wish)
+            requests = certificate_change(model, wish, self.options.allow)
             reasons[:] = [request.summary for request in requests]
             return requests
 

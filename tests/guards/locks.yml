@@ -1,7 +1,7 @@
 ---
 - guard: Nothing is planned from evidence that was collected without the locks.
-  file: plugins/plugin_utils/_core/operations/engine/advance.py
-  function: _unlocked_hosts
+  file: plugins/plugin_utils/_core/operations/engine/run.py
+  function: Run.unlocked_hosts
   body: return []
   tests: tests/unit/operations/test_engine.py
 
@@ -70,3 +70,9 @@
   replace: os.setsid()
   with: pass
   tests: tests/unit/apply/test_detached.py
+
+- guard: An operation does not begin while another is unfinished.
+  file: plugins/plugin_utils/_core/operations/engine/intent.py
+  function: check_no_other_is_unfinished
+  body: return
+  tests: tests/unit/operations/test_phases.py

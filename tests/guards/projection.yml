@@ -34,3 +34,15 @@
   replace: 'if alarms and run.changes else None'
   with: 'if False else None'
   tests: tests/unit/reports/test_run_ending.py
+
+- guard: A finding that exists does not hide a setting that makes it worse.
+  file: plugins/plugin_utils/_core/plan/harm.py
+  function: check_no_fault_is_changed
+  body: return
+  tests: tests/unit/plan/test_harm.py
+
+- guard: A setting without a restart does not drop the service's own CA.
+  file: plugins/plugin_utils/_core/plan/harm.py
+  function: check_own_ca_stays_trusted
+  body: return
+  tests: tests/unit/plan/test_harm.py

@@ -61,7 +61,7 @@
 
 - guard: The restart in an undo passes the gate.
   file: plugins/module_utils/_host/apply/restart.py
-  replace: 'self._pass_gate("after")'
+  replace: 'self._pass_gate(self.target.after)'
   with: 'pass'
   tests: tests/unit/apply/test_restart.py
 
@@ -69,4 +69,10 @@
   file: plugins/module_utils/_host/apply/changes.py
   function: is_loaded_by_other
   body: return False
+  tests: tests/unit/apply/test_restart.py
+
+- guard: A request that fails once is tried again before the restart.
+  file: plugins/module_utils/_host/apply/restart.py
+  replace: '            clients.note_what_works()'
+  with: '            pass'
   tests: tests/unit/apply/test_restart.py

@@ -42,13 +42,13 @@
   tests: tests/unit/plan/test_history.py
 
 - guard: A run with another intent does not take the id of one that was cut short.
-  file: plugins/plugin_utils/_core/plan/history.py
-  function: _has_same_intent
-  body: return True
+  file: plugins/plugin_utils/_core/operations/engine/intent.py
+  replace: 'is_same or operation.may_resume(situation, past)'
+  with: 'True'
   tests: tests/unit/plan/test_history.py
 
 - guard: A bare repair of another fault does not take the id of a run that was cut short.
-  file: plugins/plugin_utils/_core/plan/history.py
+  file: plugins/plugin_utils/_core/operations/repair.py
   function: _is_left_by
   body: return True
   tests: tests/unit/plan/test_history.py
@@ -106,3 +106,9 @@
   function: is_next_authority
   body: return False
   tests: tests/unit/rotation/test_undo.py
+
+- guard: A rollback proves that clients are served.
+  file: plugins/plugin_utils/_core/plan/rolling.py
+  function: _may_drop_clients
+  body: return True
+  tests: tests/unit/plan/test_rollback.py

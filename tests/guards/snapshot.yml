@@ -1,7 +1,7 @@
 ---
 - guard: A required snapshot that fails stops the run.
   file: plugins/module_utils/_host/apply/snapshot.py
-  replace: 'if operation["required"]:'
+  replace: 'if instruction.required:'
   with: 'if False:'
   tests: tests/unit/apply/test_snapshot.py
 

@@ -36,14 +36,14 @@
   tests: tests/unit/apply/test_restart.py
 
 - guard: The host asks the start rule before it mends the files of a member that would then start by itself.
-  file: plugins/module_utils/_host/apply/operations.py
+  file: plugins/module_utils/_host/apply/instructions.py
   replace: 'start.check_may_start(context, target)'
   with: 'pass'
   tests: tests/unit/apply/test_restart.py
 
 - guard: An undo asks the start rule.
   file: plugins/module_utils/_host/apply/restart.py
-  replace: 'start.check_may_start(self.context, self.target, "before", is_running=bool(failed or keeps_old))'
+  replace: 'start.check_may_start(self.context, self.target, is_undo=True, is_running=bool(failed or keeps_old))'
   with: 'pass'
   tests: tests/unit/apply/test_restart.py
 
@@ -85,6 +85,24 @@
 
 - guard: The host does not turn a learner into a voter.
   file: plugins/module_utils/_host/apply/members.py
-  replace: 'if stored[member_id]["is_learner"] and not wanted.get("keeps_learner"):'
+  replace: 'if stored[member_id]["is_learner"] and not wanted.keeps_learner:'
   with: 'if False:'
+  tests: tests/unit/apply/test_restart.py
+
+- guard: Peers on hosts that were not read are asked too.
+  file: plugins/plugin_utils/_core/diagnosis/checks/member/start_rule.py
+  function: links_to_unread_peers
+  body: return []
+  tests: tests/unit/plan/test_start_rule.py
+
+- guard: A restored member counts although it has no leader.
+  file: plugins/module_utils/_host/etcd/start_rule.py
+  replace: 'peer.has_leader or not candidate.is_running'
+  with: 'peer.has_leader'
+  tests: tests/unit/plan/test_start_rule.py
+
+- guard: The host finds its own place in its peers' member list.
+  file: plugins/module_utils/_host/apply/start.py
+  function: _listed_at
+  body: return None
   tests: tests/unit/apply/test_restart.py

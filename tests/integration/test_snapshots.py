@@ -1,4 +1,4 @@
-"""The host's snapshot operation against real etcd on loopback. etcd's own tools judge what it saves."""
+"""The host's snapshot instruction against real etcd on loopback. etcd's own tools judge what it saves."""
 
 import json
 import random
@@ -14,7 +14,7 @@ from plugins.module_utils._host.apply import journal, snapshot
 from plugins.module_utils._host.etcd import bolt
 from plugins.module_utils._host.etcd.maintenance import Maintenance
 from plugins.module_utils._host.etcd.rpc import Caller
-from plugins.module_utils._host.protocol import StepFailed
+from plugins.module_utils._host.protocol import StepFailed, TakeSnapshot
 from tests.lab import binaries, machine, new_ca, wait_until
 from tests.lab.shell import run
 
@@ -72,7 +72,7 @@ class Etcd:
     def database(self, index):
         return self.directory / f"m{index}/member/snap/db"
 
-    def operation(self, on=0, **changes):
+    def instruction(self, on=0, **changes):
         listed = json.loads(self.ctl("member", "list", "--write-out=json", on=on))
         members = sorted(listed["members"], key=lambda each: each["name"])
         voters = [{"id": f"{each['ID']:x}", "name": each["name"], "client_urls": []} for each in members]
@@ -113,11 +113,11 @@ def etcd(tmp_path, monkeypatch):
         yield start
 
 
-def take(operation, login=None):
+def take(instruction, login=None):
     context = SimpleNamespace(
         run="run", login=login, timeout=20, restart_timeout=0, keep_snapshots=3, notes=[], outputs={}
     )
-    snapshot.take(context, operation)
+    snapshot.take(context, TakeSnapshot(**instruction))
     return context.outputs.get("snapshot ab"), context.notes[0]
 
 
@@ -133,35 +133,35 @@ def test_a_snapshot_needs_no_gateway_no_etcdctl_and_no_place_on_the_whitelist(et
     # More than HTTP/2 lets through before the receiver asks for more.
     for number in range(12):
         cluster.ctl("put", f"large{number}", stdin="x" * 1_000_000)
-    path, _note = take(cluster.operation())
+    path, _note = take(cluster.instruction())
     assert GOOD.encode() in cluster.restores(path)
     assert bolt.progress_of(path).revision == json.loads(cluster.ctl("snapshot", "status", path, "-wjson"))["revision"]
 
 
 def test_a_snapshot_takes_the_login_that_etcd_asks_for(etcd):
     cluster = etcd("--client-cert-auth", tls=True)
-    operation = cluster.operation()
-    assert take(operation, LOGIN)[0], "a login that etcd does not ask for does no harm"
+    instruction = cluster.instruction()
+    assert take(instruction, LOGIN)[0], "a login that etcd does not ask for does no harm"
     cluster.ctl("user", "add", "root:two words")
     cluster.ctl("user", "grant-role", "root", "root")
     cluster.ctl("auth", "enable")
     with pytest.raises(StepFailed, match=r"user not found.*set raftmend_etcd_user"):
-        take(operation)
+        take(instruction)
     with pytest.raises(
         StepFailed, match="login failed: etcdserver: authentication failed, invalid user ID or password"
     ):
-        take(operation, {**LOGIN, "password": "wrong"})
+        take(instruction, {**LOGIN, "password": "wrong"})
     (cluster.directory / "other.pem").write_text(new_ca().cert_pem)
     with pytest.raises(StepFailed, match=r"login failed.*CERTIFICATE_VERIFY_FAILED"):
-        take({**operation, "access": {**operation["access"], "ca": str(cluster.directory / "other.pem")}}, LOGIN)
-    assert GOOD.encode() in cluster.restores(take(operation, LOGIN)[0])
+        take({**instruction, "access": {**instruction["access"], "ca": str(cluster.directory / "other.pem")}}, LOGIN)
+    assert GOOD.encode() in cluster.restores(take(instruction, LOGIN)[0])
 
 
 def test_only_a_sound_voter_gives_the_snapshot(etcd):
     cluster = etcd(size=3)
-    operation = cluster.operation()
+    instruction = cluster.instruction()
     with pytest.raises(StepFailed, match="belongs to another cluster"):
-        take({**operation, "cluster_id": "1"})
+        take({**instruction, "cluster_id": "1"})
 
     assert GOOD in cluster.ctl("get", "key")
     cluster.stop(0)
@@ -169,19 +169,19 @@ def test_only_a_sound_voter_gives_the_snapshot(etcd):
     cluster.start(0)
     assert BAD in cluster.ctl("get", "key")
     wait_until(lambda: cluster.ctl("put", "later", "on"), "a write")
-    path, note = take(operation)
+    path, note = take(instruction)
     assert "from member m1" in note and BAD.encode() not in cluster.restores(path)
 
     # ACTIVATE, the member, CORRUPT
     Caller({"client_urls": cluster.urls}, None, 20).call(
-        "Maintenance/Alarm", {1: 1, 2: int(operation["voters"][0]["id"], 16), 3: 2}
+        "Maintenance/Alarm", {1: 1, 2: int(instruction["voters"][0]["id"], 16), 3: 2}
     )
     assert "CORRUPT" in cluster.ctl("alarm", "list")
     with pytest.raises(StepFailed, match=r"here holds other data.*m1 carries the CORRUPT alarm"):
-        take(operation)
+        take(instruction)
 
     cluster.stop(0, 1)
-    survivor = {**operation, "access": {"client_urls": cluster.urls[2:]}, "member_id": None, "voters": []}
+    survivor = {**instruction, "access": {"client_urls": cluster.urls[2:]}, "member_id": None, "voters": []}
     wait_until(lambda: not Maintenance(survivor["access"], None, 20).status().has_leader, "the loss of the quorum")
     with pytest.raises(StepFailed, match="has no leader"):
         take(survivor)
@@ -190,12 +190,12 @@ def test_only_a_sound_voter_gives_the_snapshot(etcd):
 
 def test_the_file_of_a_member_that_is_down_is_copied_unless_it_is_damaged(etcd):
     cluster = etcd()
-    operation = cluster.operation(required=False, may_copy=True)
+    instruction = cluster.instruction(required=False, may_copy=True)
     cluster.stop(0)
-    path, note = take(operation)
+    path, note = take(instruction)
     assert "etcdutl snapshot restore" in note and GOOD.encode() in cluster.restores(path, "--skip-hash-check")
     with cluster.database(0).open("r+b") as database:
         database.seek(8192)
         database.write(random.Random(1).randbytes(cluster.database(0).stat().st_size - 8192))
-    path, note = take(operation)
+    path, note = take(instruction)
     assert path is None and "is damaged: page" in note

@@ -5,7 +5,7 @@ argument_specs:
     description: Repair etcd without making anything worse.
     options:
       raftmend_allow:
-        description: Ids of findings whose on-request repair may run.
+        description: Ids of findings whose on-request repair may run, or that the change may cause.
         type: list
         elements: str
         default: []

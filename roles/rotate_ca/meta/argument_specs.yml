@@ -4,8 +4,11 @@ argument_specs:
     short_description: Replace etcd's CA and every leaf, without downtime
     description: Replace etcd's CA and every leaf, without downtime.
     options:
+      raftmend_until:
+        description: The phase after which to pause.
+        type: str
       raftmend_rotate_until:
-        description: The phase after which to stop.
+        description: The same, where `drop` means the whole rotation.
         type: str
         default: drop
         choices: [prepare, trust, leaves, verify, drop]

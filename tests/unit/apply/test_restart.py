@@ -4,6 +4,7 @@ from unittest.mock import Mock
 import pytest
 
 from plugins.module_utils._host.apply import launchers, service
+from plugins.module_utils._host.etcd.client import RequestFailed
 from plugins.module_utils._host.protocol import (
     FileChange,
     PeerUrlChange,
@@ -187,3 +188,25 @@ def test_a_learners_peer_url_is_not_updated_where_that_would_make_it_a_voter(mem
     change = PeerUrlChange("b", [], ["https://192.0.2.2:2390"])
     answer = member.carry_out(UpdatePeerUrls({}, change))
     assert "would become a voter" in answer["stopped"] and not answer["changed"]
+
+
+def test_a_request_that_fails_once_before_the_restart_is_still_part_of_the_proof(member, monkeypatch):
+    answer, failures = member._answer, ["KV/Range", "KV/Txn"]
+
+    def in_an_election(method):
+        if method in failures:
+            failures.remove(method)
+            raise RequestFailed("etcdserver: leader changed")
+        return answer(method)
+
+    monkeypatch.setattr(member, "_answer", in_an_election)
+    assert "could not write" in member.restart("refuses writes")["stopped"]
+
+
+def test_a_copy_is_known_by_the_peers_member_list_where_the_plan_had_none(member):
+    member.crash()
+    member.target = member.target._replace(member_id=None)
+    member.set_up("after", access={"peer_urls": ["https://192.0.2.1:2380"]})
+    member.stored.append({"ID": "13", "name": "d", "peerURLs": ["https://192.0.2.1:2380"]})
+    assert "the member list has d for this host" in member.restart("new")["stopped"]
+    assert member.events == []

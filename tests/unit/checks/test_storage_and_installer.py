@@ -22,9 +22,9 @@ def plan(diagnosis):
 def test_space_is_reclaimed_one_member_at_a_time_with_the_leader_last():
     scene = out_of_space()
     assert outline(scene.finding()) == "storage.nospace critical node2 on_request"
-    steps = [(step.instructions[0]["do"], step.host) for step in plan(scene.diagnose()).steps]
-    assert [do for do, _ in steps] == ["snapshot", "compact", *["defragment"] * 3, "disarm"]
-    assert [host for do, host in steps if do == "defragment"] == ["node2", "node3", "node1"]
+    steps = [(type(step.instructions[0]).__name__, step.host) for step in plan(scene.diagnose()).steps]
+    assert [do for do, _ in steps] == ["TakeSnapshot", "Compact", *["Defragment"] * 3, "DisarmAlarm"]
+    assert [host for do, host in steps if do == "Defragment"] == ["node2", "node3", "node1"]
 
 
 def test_no_space_is_reclaimed_unless_every_member_is_within_the_limit():

@@ -2,6 +2,7 @@ import pytest
 
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.run import Run
 from plugins.plugin_utils._core.operations.engine.single_host import plan_under_locks
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import setting_requests
@@ -54,3 +55,8 @@ def test_a_member_of_a_cluster_that_is_down_needs_no_majority(hosts):
     hosts.lost, world = {"node1", "node3"}, World()
     world.end(*ALL)
     assert change(hosts, hosts.stepper("ours"), world=world)[-1] == [None, "ours", None]
+
+
+def test_a_modules_journal_names_the_hosts_that_earlier_tasks_have_changed():
+    run = Run("20260101-000000-0000", "module", {"token": "t"}, reached=["node2"], reached_by_others=["node1", "node2"])
+    assert run.release_request(Options(), "node2")["journal"]["hosts"] == ["node1", "node2"]

@@ -2,11 +2,14 @@
 
 import pytest
 
+from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.diagnosis import registry
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair, setting_requests
+from plugins.plugin_utils._core.plan.requests.single_host import CertificateWish, certificate_change, setting_change
 from tests.unit import pki
+from tests.unit.plan.test_start_rule import alone
 from tests.unit.plan.world import changes, outline, refusals
 from tests.unit.scene import Scene
 
@@ -35,6 +38,7 @@ def repair(diagnosis, **options):
         ({"quota-backend-bytes": 1 << 20}, "critical storage.near_quota"),
         ({"quota-backend-bytes": 21 << 20}, "warning storage.near_quota"),
         ({"listen-client-urls": "https://0.0.0.0:2379,http://0.0.0.0:4001"}, "config.tls_not_in_force"),
+        ({"listen-client-http-urls": "http://0.0.0.0:4001"}, "config.tls_not_in_force"),
         ({"listen-client-urls": "https://0.0.0.0:2479"}, "would no longer listen there"),
         ({"listen-peer-urls": "https://127.0.0.1:2380"}, "config.advertised_url"),
         ({"initial-advertise-peer-urls": "https://203.0.113.77:2380"}, "it would cause"),
@@ -79,7 +83,7 @@ def test_the_same_holds_for_kube_apiserver(diagnosis, settings, why):
 
 def test_an_endpoint_that_is_no_members_is_left_for_the_host_to_try(diagnosis):
     plan = repair(diagnosis, apiserver_settings={"etcd-servers": "https://203.0.113.50:2379"})
-    endpoints = [endpoint for step in plan.steps[1:] for endpoint in step.instructions[0]["service"]["new_endpoints"]]
+    endpoints = [endpoint for step in plan.steps[1:] for endpoint in step.instructions[0].target.new_endpoints]
     assert [(each["url"], each["cluster_ids"]) for each in endpoints] == [("https://203.0.113.50:2379", ["c1"])] * 2
 
 
@@ -121,3 +125,48 @@ def test_a_check_that_cannot_judge_the_result_refuses_it(diagnosis, monkeypatch)
     checks = (*registry.all_checks(), fragile)
     monkeypatch.setattr("plugins.plugin_utils._core.diagnosis.diagnose.all_checks", lambda: checks)
     assert "could not be checked beforehand" in refusals(repair(diagnosis, etcd_settings={"max-wals": 7}))["node1"]
+
+
+@pytest.mark.parametrize("quota, goes_ahead", [(8 << 20, False), ((2 << 30) + (1 << 20), True)])
+def test_a_full_database_does_not_hide_that_the_quota_would_shrink(quota, goes_ahead):
+    scene = Scene(apiservers=0)
+    for node in scene.members:
+        node.storage["db_bytes"] = (2 << 30) + (2 << 20)
+    plan = repair(scene.diagnose(), etcd_settings={"quota-backend-bytes": quota})
+    assert bool(plan.steps) is goes_ahead
+    assert goes_ahead or "change, and not mend, the critical storage.near_quota" in refusals(plan)["node1"]
+
+
+def test_a_plain_listener_does_not_hide_a_wider_one():
+    scene = Scene(apiservers=0)
+    for node in scene.members:
+        node.set({"listen-client-urls": f"https://0.0.0.0:2379,http://{node.address}:4001"})
+        node.start()
+    wider = {"listen-client-urls": "https://0.0.0.0:2379,http://0.0.0.0:4001"}
+    assert "config.tls_not_in_force" in refusals(repair(scene.diagnose(), etcd_settings=wider))["node1"]
+    assert len(repair(scene.diagnose(), etcd_settings={"snapshot-count": 5}).restarts) == 3
+
+
+@pytest.mark.parametrize("name", ["trusted-ca-file", "peer-trusted-ca-file"])
+def test_a_module_does_not_leave_a_foreign_ca_for_the_next_restart(name):
+    scene = Scene(apiservers=0)
+    node, evidence = scene["node2"], scene.evidence()
+    for path, text in ((OTHER_CA, ""), (ABSENT, scene.ca.pem)):
+        node.write(path, pki.authority("other").pem + text)
+        evidence["hosts"]["node2"]["inspected"]["files"][path] = node.facts(path)
+    model = alone(evidence, "node2")
+    foreign, both = (
+        make_plan(model, setting_change(model, "etcd", None, name, path, False), Options(), restart=False)
+        for path in (OTHER_CA, ABSENT)
+    )
+    assert (foreign.steps, len(foreign.refusals), outline(both)) == ((), 1, ["WriteFiles node2"])
+
+
+def test_a_module_installs_a_certificate_with_fewer_names_only_on_request():
+    scene = Scene(apiservers=0)
+    node = scene["node2"]
+    leaf = scene.ca.issue(**{**node.issued[node.paths.server_cert], "sans": ["localhost", "127.0.0.1", node.address]})
+    model, wish = alone(scene.evidence(), "node2"), CertificateWish(node.paths.server_cert, content=leaf.pem)
+    with pytest.raises(RaftmendError, match=r"lacks .*node2.*add cert\.san_missing to raftmend_allow"):
+        certificate_change(model, wish)
+    assert certificate_change(model, wish, allow=["cert.san_missing"])

@@ -36,7 +36,7 @@ def test_wishes_for_one_file_merge_and_the_old_identity_stays():
         world, ("server", {"add_sans": ("a.test",)}), ("peer", {"add_sans": ("10.9.9.9",)}), ca_key=CA.key_pem
     )
     step_outputs = StepOutputs()
-    master, own = (resolve(changes(plan, host), step_outputs, CA.key_pem)[0]["text"] for host in ("node1", "node2"))
+    master, own = (resolve(changes(plan, host), step_outputs, CA.key_pem)[0].text for host in ("node1", "node2"))
     (leaf,), old = read_chain(own).certificates, world.model().members[1].identities["server"].leaf
     assert master == own
     assert [str(name) for name in leaf.sans] == ["10.0.0.2", "a.test", "10.9.9.9"]
@@ -63,7 +63,7 @@ def test_a_foreign_certificate_is_never_signed_again():
 def test_a_new_key_reaches_the_master_copy_encrypted():
     plan = reissue(World(), ("server", {"new_key": True}))
     assert outline(plan)[:4] == ["MakeKey node2", "MakeRecipient node1", "SealKey node2", "Sign node1"]
-    assert [list(change.key) for host in ("node1", "node2") for change in changes(plan, host) if "key" in change] == [
+    assert [list(change.key) for host in ("node1", "node2") for change in changes(plan, host) if change.key] == [
         ["sealed"],
         ["staged"],
     ]

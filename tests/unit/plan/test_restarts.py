@@ -120,13 +120,15 @@ def test_without_quorum_no_running_member_restarts_between_two_that_are_mended(m
         for number, member in enumerate(model.members, 1)
     ]
     steps = outline(make_plan(model, requests, Options()))
-    assert "".join(step[-1] for step in steps if step.startswith("restart")) == order
+    assert "".join(step[-1] for step in steps if step.startswith("RestartService")) == order
 
 
 def test_without_quorum_all_files_are_fixed_then_all_start_then_all_are_judged():
     world = World()
     world.end("node1", "node2", "node3")
-    assert [line.split()[0] for line in outline(world.roll())[1:]] == ["write"] * 3 + ["restart"] * 3 + ["judge"] * 3
+    assert [line.split()[0] for line in outline(world.roll())[1:]] == [
+        name for name in ("WriteFiles", "RestartService", "VerifyStart") for _ in range(3)
+    ]
 
 
 @pytest.mark.parametrize("has_wal", [False, None])
@@ -235,9 +237,9 @@ def test_a_new_ca_file_restarts_a_pod_through_its_manifest():
     bundle = (CA.certificate, pki.authority("next").certificate)
     plan = plan_for(World(pods=True), lambda member: SetTrust(member.trusts["peer"], bundle))
     ca, manifest = changes(plan, "node2")
-    assert (ca["path"], manifest["path"]) == (f"{SSL}/ca.pem", MANIFEST)
-    assert ca["text"] == "".join(each.pem for each in bundle)
-    assert "raftmend.etcd/restarted-at" in manifest["text"]
+    assert (ca.path, manifest.path) == (f"{SSL}/ca.pem", MANIFEST)
+    assert ca.text == "".join(each.pem for each in bundle)
+    assert "raftmend.etcd/restarted-at" in manifest.text
 
 
 def test_the_peer_url_of_a_member_that_is_down_is_changed_through_another():
@@ -276,7 +278,7 @@ def test_the_preview_shows_the_change_its_reason_and_what_stays_up():
 def test_the_host_is_told_which_members_were_up():
     world = World()
     world.end("node3")
-    assert [step.instructions[0]["was_up"] for step in world.roll().steps[1:]] == [False, True, True]
+    assert [step.instructions[0].was_up for step in world.roll().steps[1:]] == [False, True, True]
 
 
 def test_an_apiserver_that_uses_two_clusters_restarts_once():

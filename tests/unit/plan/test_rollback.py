@@ -8,6 +8,7 @@ from plugins.plugin_utils._core.operations.rollback.rounds import plan_round
 from plugins.plugin_utils._core.plan.history import run_id
 from tests.unit import pki
 from tests.unit.plan.world import CA, ENV, SSL, World, outline
+from tests.unit.scene import Scene
 
 RUN = "20260101-000000-0000"
 
@@ -121,3 +122,23 @@ def test_a_wrong_certificate_path_comes_back_without_a_restart():
     plan = undo(world, ENV, broken, critical=["cert.unusable"], allow=("cert.unusable",))
     assert outline(plan) == ["WriteFiles node2"]
     assert "typo.pem" in plan.notes[0]
+
+
+def test_naming_one_fault_does_not_let_another_come_back(simulate):
+    scene = Scene(apiservers=0)
+    scene["node2"].reissue(scene["node2"].paths.server_cert, days=3)
+    cluster = simulate(scene)
+    cluster.succeed("repair", etcd_settings={"quota-backend-bytes": 8 << 30})
+    for node in scene.members:
+        node.storage["db_bytes"] = 3 << 30
+    before = cluster.contents()
+    (plan,) = cluster.roll_back(allow=("cert.expiring",))
+    assert "critical storage.near_quota" in plan.refusals[0].why and cluster.contents() == before
+
+
+@pytest.mark.parametrize("setting, is_proven", [("snapshot-count", True), ("listen-client-urls", False)])
+def test_clients_must_be_served_after_a_rollback_unless_it_takes_a_listener_away(simulate, setting, is_proven):
+    cluster = simulate(Scene(apiservers=0))
+    cluster.succeed("repair", etcd_settings={setting: 5 if is_proven else "https://0.0.0.0:2379"})
+    restarts = cluster.roll_back()[0].restarts
+    assert [bool(each.target.clients and each.target.peer_urls) for each in restarts] == [is_proven] * 3

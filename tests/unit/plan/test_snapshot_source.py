@@ -67,14 +67,14 @@ def test_a_file_will_do_only_where_no_client_can_reach_the_member():
     world = World()
     for host in ("node2", "node3"):
         state(world, host)["errors"] = {"client": {"stage": "tls", "reason": "alert", "detail": "expired"}}
-    assert [(host, each["may_copy"]) for host, each in chosen(world)] == [("node1", False)]
+    assert [(host, each.may_copy) for host, each in chosen(world)] == [("node1", False)]
     state(world, "node1")["errors"] = state(world, "node2")["errors"]
-    assert [(each["required"], each["may_copy"]) for _, each in chosen(world)] == [(True, True)]
+    assert [(each.required, each.may_copy) for _, each in chosen(world)] == [(True, True)]
 
 
 def test_a_cluster_that_is_down_gives_the_best_of_its_own_data_under_another_name():
     world = World()
-    name = chosen(world)[0][1]["name"]
+    name = chosen(world)[0][1].name
     world.end(*world.hosts)
     for host, cluster_id, revision in (("node1", "7", 40), ("node2", "8", 900), ("node3", "7", 50)):
         storage(world, host).update(cluster_id=cluster_id, member_id=host[-1], revision=revision)

@@ -3,10 +3,12 @@
 import pytest
 
 from plugins.plugin_utils._core.diagnosis.remedies import Restart, SetPeerUrls, Start
+from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.operations.renewal.planning import plan_renewal
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
+from plugins.plugin_utils._core.plan.requests.single_host import setting_change
 from plugins.plugin_utils._core.plan.types import Request
 from tests.unit.checks.test_deaths import BAD_WAL, under_systemd
 from tests.unit.plan.world import outline, refusals
@@ -47,7 +49,7 @@ def test_no_playbook_starts_the_old_members_beside_a_restored_one():
     scene, evidence = restored_on_node1()
     model = scene.diagnose(evidence).model
     for plan in (plan_renewal(model, Options(renew_all=True), {}), repair(scene, evidence, **ROLL)):
-        assert not [step for step in outline(plan) if step.startswith(("restart", "judge"))]
+        assert not [step for step in outline(plan) if step.startswith(("RestartService", "VerifyStart"))]
         assert all("node1 serves another cluster (f00)" in refusals(plan)[host] for host in ("node2", "node3"))
 
 
@@ -162,3 +164,59 @@ def test_no_playbook_starts_a_member_whose_log_says_that_its_data_is_damaged():
     scene["node2"].logs["etcd"] = under_systemd(5, BAD_WAL)
     plan = plan_renewal(scene.diagnose().model, Options(renew_all=True), {})
     assert "its last start failed" in refusals(plan)["node2"] and "RestartService node2" not in outline(plan)
+
+
+def alone(evidence, host):
+    """What a module sees."""
+    return build_model({**evidence, "hosts": {host: evidence["hosts"][host]}})
+
+
+def module_restart(evidence, host):
+    model = alone(evidence, host)
+    return make_plan(model, setting_change(model, "etcd", None, "snapshot-count", 5, True), Options())
+
+
+def test_a_restored_member_on_a_host_that_was_not_read_is_known_by_its_peer_port():
+    scene, evidence = restored_on_node1()
+    for host in ("node2", "node3"):
+        for link in evidence["hosts"][host]["inspected"]["members"]["etcd.service"]["links"]:
+            link |= {"cluster_id": "f00"} if link["url"] == scene["node1"].peer_url else {}
+    why = f"{scene['node1'].peer_url} serves another cluster (f00)"
+    assert why in refusals(module_restart(evidence, "node2"))["node2"]
+    evidence["hosts"]["node1"] = {"roles": ["etcd"], "error": "it is unreachable"}
+    plan = repair(scene, evidence, **ROLL)
+    assert plan.restarts == [] and why in refusals(plan)["node3"]
+
+
+def test_a_module_tells_the_host_where_to_ask_for_a_member_that_is_down():
+    scene = cloned()
+    (restart,) = module_restart(scene.evidence(), "node3").restarts
+    assert [each["peer_urls"] for each in restart.target.neighbours] == [[node.peer_url] for node in scene.nodes[:2]]
+
+
+def test_a_restored_member_that_is_down_too_is_not_overrun():
+    scene, _evidence = restored_on_node1()
+    scene["node1"].stop()
+    plan = repair(scene, **ROLL)
+    assert plan.restarts == [] and "node1 holds the data of another cluster (f00)" in refusals(plan)["node2"]
+
+
+def test_a_learner_is_judged_by_the_release_that_runs_as_well():
+    scene = Scene(members=4, apiservers=0)
+    scene.stored[3] |= {"isLearner": True, "peerURLs": ["https://203.0.113.14:2390"]}
+    evidence = scene.evidence()
+    for host in evidence["hosts"].values():
+        host["found"]["banners"]["/usr/local/bin/etcd"] = "etcd Version: 3.5.31"
+        host["found"]["processes"][0]["exe"] = "/usr/local/bin/etcd (deleted)"
+    (finding,) = (finding for finding in scene.findings(evidence) if finding.id == "member.peer_url")
+    assert finding.fix.remedies == () and "makes it a voter" in finding.fix.text
+
+
+def test_no_file_is_offered_to_a_crashing_member_that_must_not_start():
+    scene = Scene(apiservers=0)
+    node = scene["node2"]
+    node.reissue(node.paths.peer_cert, days=-1)
+    node.crash()
+    node.storage["has_wal"] = False
+    (finding,) = (finding for finding in scene.findings() if finding.id == "cert.expired")
+    assert finding.fix.remedies == () and "holds no WAL" in finding.fix.text

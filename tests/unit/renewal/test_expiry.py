@@ -85,9 +85,7 @@ def test_members_that_outlived_their_ca_restart_together_and_only_with_consent()
     assert refused.steps == ()
     assert "raftmend_allow_downtime" in refused.refusals[0].why
     plan = paper.repair(allow=ALLOW, allow_downtime=True)
-    assert [each["ungated"] for step in plan.steps for each in step.instructions if each["do"] == "restart"] == [
-        True
-    ] * 3
+    assert [restart.ungated for restart in plan.restarts] == [True] * 3
 
 
 def test_a_host_that_an_extension_missed_is_found():
@@ -129,7 +127,7 @@ def test_kubeadms_own_certificates(kubernetes):
     assert list(map(outline, kubernetes(days=20))) == ["apiserver.cert_expiry warning node1 on_request"]
     (finding,) = kubernetes(days=-1)
     assert outline(finding) == "apiserver.cert_expiry critical node1 on_request"
-    assert [name for name, _ in finding.fix.remedies[0].operation.renewals] == ["apiserver", "admin.conf"]
+    assert [name for name, _ in finding.fix.remedies[0].instruction.renewals] == ["apiserver", "admin.conf"]
 
 
 def test_kubeadm_is_not_run_without_its_key(kubernetes):

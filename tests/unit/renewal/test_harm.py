@@ -10,14 +10,14 @@ from tests.unit.scene import Scene
 CRL = "/etc/kubernetes/pki/etcd/peers.crl"
 
 
-@pytest.mark.parametrize("change", [lambda paper: renew(paper, renew_all=True), Paper.repair, rotate])
-def test_a_member_whose_clock_is_behind_still_accepts_the_others(change):
+@pytest.mark.parametrize("command", ["renew_certs", "repair", "rotate_ca"])
+def test_a_member_whose_clock_is_behind_still_accepts_the_others(simulate, command):
     scene = Scene("kubeadm", apiservers=0)
     scene["node3"].clock_offset = -3600
     old = scene["node1"].reissue(scene["node1"].paths.peer_cert, days=20).certificate
-    paper = Paper(scene)
-    change(paper)
-    assert paper.certificates("node1", scene["node1"].paths.peer_cert)[0] != old
+    cluster = simulate(scene)
+    cluster.succeed(command, renew_all=True)
+    assert cluster.certificates("node1", scene["node1"].paths.peer_cert)[0] != old
     assert [each.id for each in scene.findings()] == ["network.clock_skew"]
 
 
@@ -56,7 +56,7 @@ def test_a_key_that_kube_apiserver_needs_for_something_else_stays(key_flag, with
 
 @pytest.mark.parametrize("whose", ["apiserver_key", "server_key"])
 @pytest.mark.parametrize("through_a_link", [False, True])
-def test_the_key_that_signs_tokens_stays_and_a_rotation_does_not_begin(whose, through_a_link):
+def test_the_key_that_signs_tokens_stays_and_a_rotation_does_not_begin(simulate, whose, through_a_link):
     scene = Scene(apiservers=2)
     node = scene["node1"]
     key = getattr(node.paths, whose)
@@ -65,32 +65,32 @@ def test_the_key_that_signs_tokens_stays_and_a_rotation_does_not_begin(whose, th
     node.set({"service-account-signing-key-file": path}, "kube-apiserver")
     node.start("kube-apiserver")
 
-    paper = Paper(scene)
-    _, turn = rotate(paper)
+    cluster = simulate(scene)
+    _, turn = rotate(cluster)
     assert "service-account-signing-key-file" in turn.plan.refusals[0].why
-    assert paper.instructions == []
-    renew(paper, renew_all=True, renew_keys=True)
+    assert cluster.steps == []
+    renew(Paper(scene), renew_all=True, renew_keys=True)
     assert node.files[key]["public_key"] == before
 
 
-def test_a_relative_path_does_not_hide_that_kubernetes_shares_the_ca():
+def test_a_relative_path_does_not_hide_that_kubernetes_shares_the_ca(simulate):
     scene = Scene(apiservers=2)
     node = scene["node1"]
     node.replace(node.paths.apiserver_config, "[Service]\n", "[Service]\nWorkingDirectory=/etc/ssl/etcd/ssl\n")
     node.set({"client-ca-file": "ca.pem"}, "kube-apiserver")
     node.start("kube-apiserver")
-    paper = Paper(scene)
-    _, turn = rotate(paper)
+    cluster = simulate(scene)
+    _, turn = rotate(cluster)
     assert "would lock out every kubelet" in turn.plan.refusals[0].why
-    assert paper.instructions == []
+    assert cluster.steps == []
 
 
-def test_a_worker_whose_clock_is_behind_accepts_the_new_ca():
+def test_a_worker_whose_clock_is_behind_accepts_the_new_ca(simulate):
     scene = Scene(apiservers=2, workers=1)
     scene["node4"].clock_offset = -3600
-    paper = Paper(scene)
-    rotate(paper)
-    assert scene.ca.certificate not in paper.certificates("node4", scene["node4"].paths.ca)
+    cluster = simulate(scene)
+    rotate(cluster)
+    assert scene.ca.certificate not in cluster.certificates("node4", scene["node4"].paths.ca)
     assert scene.findings() == []
 
 

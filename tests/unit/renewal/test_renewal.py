@@ -20,10 +20,8 @@ def renew(paper, csr_files=None, **options):
 
 
 def written(plan):
-    changes = (
-        (step, each) for step in plan.steps for operation in step.instructions for each in operation.get("changes", ())
-    )
-    return sorted(f"{step.host} {each['path'].rpartition('/')[2]}" for step, each in changes if not each["is_copy"])
+    changes = ((step, each) for step in plan.steps for each in step.file_changes)
+    return sorted(f"{step.host} {each.path.rpartition('/')[2]}" for step, each in changes if not each.is_copy)
 
 
 def without_key(scene):
@@ -63,7 +61,7 @@ def test_everything_includes_clients_and_restarts_nothing():
 def test_only_what_does_not_reload_restarts():
     paper = Paper(Scene(etcd="3.2.17"))
     renew(paper, renew_all=True)
-    assert [each for each in paper.instructions if "restart" in each] == [
+    assert [each for each in paper.instructions if "Restart" in each] == [
         f"RestartService node{each}" for each in (2, 3, 1)
     ]
 

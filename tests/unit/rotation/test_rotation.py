@@ -9,9 +9,9 @@ from tests.unit.scene import STARTED, Scene
 from tests.unit.simulation.hosts import Killed
 
 
-def rotate(cluster, bend=lambda _evidence: None, **options):
+def rotate(cluster, bend=None, **options):
     """The phases that made a change, and the last round."""
-    cluster.bend = bend
+    cluster.bend = bend or (lambda _evidence: None)
     assert not cluster.run("rotate_ca", **options).stopped
     changing = [turn for turn in cluster.rounds if turn.plan and turn.plan.steps]
     return [re.findall(r"PHASE (\w+)", turn.text)[-1] for turn in changing], cluster.rounds[-1]

@@ -23,6 +23,11 @@ class Disk:
     def outside(self, value):
         return _with_texts(value, lambda text: text.replace(str(self.root), ""))
 
+    def with_its_inode(self, facts):
+        """The node has its own names for inodes, by which hard links are told."""
+        known = self.node.files.get(facts.get("real_path"))
+        return {**facts, "inode": known["inode"]} if known else facts
+
     def _files(self):
         paths = (path for path in (self.root / "etc").rglob("*") if path.is_file())
         return {f"/{path.relative_to(self.root)}": path for path in paths}
@@ -48,7 +53,7 @@ class Disk:
     def load(self, now):
         """Bring the node in line with the directory."""
         on_disk, files = self._files(), self.node.files
-        for name in files.keys() - on_disk.keys():
+        for name in [name for name in files if not (self.root / name[1:]).exists()]:
             del files[name]
         for name, path in on_disk.items():
             data, old = path.read_bytes(), files.get(name, {})

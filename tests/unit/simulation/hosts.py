@@ -71,7 +71,7 @@ class Hosts:
             answer = step.carry_out(from_json(self._disk.inside(json.loads(json.dumps(request)))))
         finally:
             self._disk.load(self._tick())
-        return self._disk.outside(json.loads(json.dumps(answer)))
+        return json.loads(json.dumps(self._disk.outside(answer)), object_hook=self._disk.with_its_inode)
 
     def _tick(self):
         self.clock += 5

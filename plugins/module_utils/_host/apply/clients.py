@@ -1,7 +1,7 @@
 """What a service gives its real clients. Whatever they got before a restart, they must get after it."""
 
 import functools
-from typing import Callable, Dict, List, NamedTuple, Optional
+from typing import Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from ..etcd.client import RequestFailed
 from ..etcd.connection import Credentials
@@ -27,21 +27,31 @@ class Request(NamedTuple):
 
 
 class Clients:
-    """Make one before the restart: it tries every client's requests, and keeps those that succeed."""
+    """Make one before the restart, and let it note what works."""
 
     def __init__(self, context: Context, target: Target, status: Optional[MemberStatus]) -> None:
         self._context = context
         self._target = target
-        self._apiservers = [url for url in target.api_urls if self._api_serves(url)]
-        self._requests = self._that_succeed(status) if status else []
+        self._apiservers: List[str] = []
+        self._requests: List[Request] = []
+        # Each request as it is made before the restart, and after it.
+        self._unproven = self._pairs(status) if status else []
 
-    def _that_succeed(self, status: MemberStatus) -> List[Request]:
+    def _pairs(self, status: MemberStatus) -> List[Tuple[Request, Request]]:
         # Above the quota, a write of ours would be the one that raises the alarm.
         may_write = not 0 < self._target.before.quota <= status.database_bytes
         clients = self._dialled()
         old, new = (self._requests_of(clients, setup, may_write) for setup in (self._target.before, self._target.after))
-        failures = self._send(old)
-        return [request for index, request in enumerate(new) if not failures[index]]
+        return list(zip(old, new))
+
+    def note_what_works(self) -> bool:
+        """Try what has not succeeded yet. Returns whether everything has now."""
+        untried = [url for url in self._target.api_urls if url not in self._apiservers]
+        self._apiservers += [url for url in untried if self._api_serves(url)]
+        failures = self._send([old for old, _new in self._unproven])
+        self._requests += [new for index, (_old, new) in enumerate(self._unproven) if not failures[index]]
+        self._unproven = [pair for index, pair in enumerate(self._unproven) if failures[index]]
+        return not self._unproven and len(self._apiservers) == len(self._target.api_urls)
 
     def _dialled(self) -> List[Json]:
         """Those that the plan knows of, and any other host that is connected now."""

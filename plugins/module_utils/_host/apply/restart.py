@@ -39,7 +39,7 @@ class _Restart:
         clients = None
         if self.was_serving:
             start.check_would_come_back(self.context, self.target, [change.path for change in instruction.changes])
-            clients = Clients(self.context, self.target, self.status)
+            clients = self._present_clients()
             self._pass_gate(self.target.before)
         written = self._change()
         try:
@@ -61,21 +61,32 @@ class _Restart:
         is_new = not seen or not launchers.identify(seen)
         return is_new and bool(self.serves or self.instruction.together)
 
-    def _pass_gate(self, setup: Setup) -> None:
+    def _present_clients(self) -> Clients:
+        clients = Clients(self.context, self.target, self.status)
+        if not clients.note_what_works():
+            # A request that fails in an election must not be left out of the proof. The gate waits for its end.
+            self._check_gate(self.target.before)
+            clients.note_what_works()
+        return clients
+
+    def _check_gate(self, setup: Setup) -> None:
         downtime, status = self.instruction.downtime, self.service.status
-        if status is None:
-            if not downtime:
-                gates.retry_until(lambda: gates.check_other_apiserver(self.context, self.target))
-            return
-        cluster = self.service.cluster(setup)
-        self.others = gates.retry_until(lambda: gates.check_quorum(cluster, status, self.target, downtime))
+        if status:
+            cluster = self.service.cluster(setup)
+            self.others = gates.retry_until(lambda: gates.check_quorum(cluster, status, self.target, downtime))
+        elif not downtime:
+            gates.retry_until(lambda: gates.check_other_apiserver(self.context, self.target))
+
+    def _pass_gate(self, setup: Setup) -> None:
+        self._check_gate(setup)
+        status = self.service.status
         # The last of those that have restarted already, so that leadership moves only once.
         order = self.instruction.successors
         successors = sorted(
             self.others, key=lambda other: order.index(other["id"]) if other["id"] in order else len(order)
         )
-        if successors and status.leader_id and status.leader_id == status.member_id:
-            moved = cluster.hand_over(successors[0])
+        if successors and status and status.leader_id and status.leader_id == status.member_id:
+            moved = self.service.cluster(setup).hand_over(successors[0])
             self.context.notes.append(
                 "leadership moved to " + successors[0]["name"] if moved else "leadership could not be moved beforehand"
             )

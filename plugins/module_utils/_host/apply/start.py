@@ -4,7 +4,7 @@ import errno
 import functools
 import os
 import socket
-from typing import List, Sequence, Set
+from typing import List, Optional, Sequence, Set, Tuple
 
 from ..etcd.grpc import try_grpc
 from ..etcd.start_rule import Candidate, Peer, start_blocker
@@ -18,6 +18,9 @@ from . import changes, journal
 from .context import Context
 from .members import ClusterClient, MemberStatus
 
+# Of the peers that answer, each with its name.
+Statuses = List[Tuple[str, MemberStatus]]
+
 
 def check_may_start(context: Context, target: Target, is_undo: bool = False, is_running: bool = False) -> None:
     if not is_undo:
@@ -26,6 +29,7 @@ def check_may_start(context: Context, target: Target, is_undo: bool = False, is_
         return
     setup = target.before if is_undo else target.after
     member_id, cluster_id = wal_identity(wal_directory(setup.data_dir, setup.wal_dir))
+    statuses = _ask_peers(ClusterClient(context, setup.access), target, context.timeout)
     candidate = Candidate(
         label="etcd",
         data_path=setup.wal_dir or setup.data_dir,
@@ -33,35 +37,40 @@ def check_may_start(context: Context, target: Target, is_undo: bool = False, is_
         member_id=member_id or target.member_id,
         cluster_id=cluster_id,
         expected_cluster_id=target.cluster_id,
-        expected_member_id=target.member_id,
+        expected_member_id=target.member_id or _listed_at(setup.access.get("peer_urls", ()), statuses, cluster_id),
         forces_new_cluster=setup.forces_new_cluster,
+        is_running=is_running,
     )
-    why = start_blocker(
-        candidate, _ask_peers(ClusterClient(context, setup.access), target, context.timeout, is_running)
-    )
+    why = start_blocker(candidate, [_peer(name, status, is_running) for name, status in statuses])
     if why:
         raise StepFailed(why)
 
 
-def _ask_peers(cluster: ClusterClient, target: Target, timeout: float, is_running: bool) -> List[Peer]:
+def _ask_peers(cluster: ClusterClient, target: Target, timeout: float) -> Statuses:
     jobs = {
         index: functools.partial(cluster.etcd_client(neighbour).state, quietly=True)
         for index, neighbour in enumerate(target.neighbours)
     }
     answers = {index: MemberStatus(state) for index, state in gather(jobs, 2 * timeout + 2).items() if state}
-    return [
-        Peer(
-            name=target.neighbours[index]["name"],
-            is_running=True,
-            # While our own member runs, a balancer may lead back to it.
-            member_id=None if is_running else status.member_id,
-            cluster_id=status.cluster_id,
-            has_leader=status.has_leader,
-            listed_ids=[entry["id"] for entry in status.members],
-        )
-        for index, status in answers.items()
-        if status.cluster_id
-    ]
+    return [(target.neighbours[index]["name"], status) for index, status in answers.items() if status.cluster_id]
+
+
+def _peer(name: str, status: MemberStatus, own_is_running: bool) -> Peer:
+    return Peer(
+        name=name,
+        is_running=True,
+        # While our own member runs, a balancer may lead back to it.
+        member_id=None if own_is_running else status.member_id,
+        cluster_id=status.cluster_id,
+        has_leader=status.has_leader,
+        listed_ids=[entry["id"] for entry in status.members],
+    )
+
+
+def _listed_at(peer_urls: Sequence[str], statuses: Statuses, cluster_id: Optional[str]) -> Optional[str]:
+    """The member that the peers expect on this host. A module, which reads one host, cannot plan with that."""
+    entries = (entry for _name, status in statuses if status.cluster_id == cluster_id for entry in status.members)
+    return next((entry["id"] for entry in entries if set(entry["peer_urls"]) & set(peer_urls)), None)
 
 
 def _check_files_are_as_planned(context: Context, target: Target) -> None:

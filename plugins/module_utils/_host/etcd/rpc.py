@@ -105,7 +105,7 @@ class _Call(Connection):
 
 
 class Caller:
-    """`access` and `login` are those of `ask.EtcdClient`. Every failure is raised as Refused."""
+    """`access` and `login` are those of `EtcdClient`. Every failure is raised as RequestFailed."""
 
     def __init__(self, access: Json, login: Optional[Json], timeout: float) -> None:
         self._ca, self._login, self._timeout = access.get("ca"), login, timeout

@@ -24,6 +24,7 @@ class Candidate(NamedTuple):
     forces_new_cluster: bool = False
     # Its log says that the cluster has turned it away as a removed member.
     was_turned_away: bool = False
+    is_running: bool = False
 
 
 class Peer(NamedTuple):
@@ -68,14 +69,19 @@ def _is_superseded(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]
     if own and expected and own != expected:
         return f"its data belongs to another cluster ({own}) than that of its peers ({expected})."
     own = own or expected
-    serving = [peer for peer in peers if peer.has_leader and peer.cluster_id]
     # While its own cluster has a quorum, it is the other one that has strayed.
-    if not own or not serving or any(peer.cluster_id == own for peer in serving):
+    if not own or any(peer.has_leader and peer.cluster_id == own for peer in peers):
+        return None
+    # A restored member may have no leader yet, or be down. That matters only to a process that is not there already.
+    others = [peer for peer in peers if peer.cluster_id not in (own, None)]
+    other = next((peer for peer in others if peer.has_leader or not candidate.is_running), None)
+    if other is None:
         return None
     return (
-        f"{serving[0].name} serves another cluster ({serving[0].cluster_id}), perhaps a restored one, and this start "
-        f"could bring the old cluster ({own}) back beside it. Find out which has the right data. "
-        f"If that is the old one, stop etcd on {serving[0].name} and run again."
+        f"{other.name} {'serves' if other.is_running else 'holds the data of'} another cluster ({other.cluster_id}), "
+        f"perhaps a restored one, and this start could bring the old cluster ({own}) back beside it. "
+        f"Find out which has the right data. If that is the old one, stop etcd on {other.name}, "
+        "move its data directory aside, and run again."
     )
 
 

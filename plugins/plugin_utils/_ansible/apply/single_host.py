@@ -104,8 +104,13 @@ class SingleHostAction(Visitor, RunAction):
         with self.workspace.exclusively("module run"):
             run.id = self.workspace.load("module run") or run_id(datetime.now(timezone.utc))
             self.workspace.save("module run", run.id)
+            run.reached_by_others = self.workspace.load("module hosts") or []
         run.add(plan)
         stepper.take_steps()
+        if run.touched:
+            with self.workspace.exclusively("module run"):
+                run.reached_by_others = self.workspace.load("module hosts") or []
+                self.workspace.save("module hosts", [*run.reached_by_others, self.host])
         if run.stopped:
             raise RaftmendError(run.stopped)
         return run.id

@@ -11,6 +11,7 @@ from ..discovery.installers.known import INSTALLERS
 from ..evidence.document import Evidence
 from ..inventory.options import Options
 from ..model.cluster import Gap, Model
+from ..model.services import Service, State
 from .checks.member.start_rule import why_not_start, why_peer_url_stays
 from .findings import Diagnosis, Finding, advice
 from .folding import fold
@@ -18,7 +19,7 @@ from .policy.cis import apply_profile
 from .policy.rules import apply_rules
 from .policy.waivers import waive
 from .registry import all_checks, all_reviews
-from .remedies import EditFile, EditSettings, Restart, SetPeerUrls, Start
+from .remedies import EditFile, EditSettings, Reissue, Remedy, Restart, SetPeerUrls, SetTrust, Start
 
 
 def diagnose(evidence: Evidence, options: Options) -> Diagnosis:
@@ -67,11 +68,20 @@ def _harmless(finding: Finding) -> Finding:
     for remedy in remedies:
         if isinstance(remedy, SetPeerUrls) and (why := why_peer_url_stays(remedy.member)):
             return replace(finding, fix=advice(why))
-        if edits_settings or not isinstance(remedy, Start | Restart):
-            continue
-        if why := why_not_start(remedy.service, remedy.service):
+        service = None if edits_settings else _started_by(remedy)
+        if service and (why := why_not_start(service, service)):
             return replace(finding, fix=advice(why))
     return finding
+
+
+def _started_by(remedy: Remedy) -> Service | None:
+    """A member that is crash-looping starts by itself as soon as its files let it."""
+    match remedy:
+        case Start(service) | Restart(service):
+            return service
+        case Reissue(file) | SetTrust(file) if file.service and file.service.state is State.CRASHED:
+            return file.service
+    return None
 
 
 def _within_reach(finding: Finding, model: Model) -> Finding:

@@ -44,7 +44,7 @@ class Finding:
     symptoms: tuple[str, ...] = ()
     risk: str | None = None
     # One fault, one finding: this becomes a symptom of any finding that `breaks` something that it `needs`.
-    # Both hold the values of `judging.effects`.
+    # Both hold the values of `capabilities`.
     breaks: frozenset[Hashable] = frozenset()
     needs: frozenset[Hashable] = frozenset()
     # Why the operator waived it. It stays visible, and neither fails a run nor is repaired unasked.

@@ -116,7 +116,7 @@ class Member(Service):
     status: Status = field(default_factory=Status)
     # Its entry in the cluster's member list.
     stored: StoredMember | None = None
-    # How its own host asks it, as `_host.ask.EtcdClient` takes it.
+    # How its own host asks it, as the host's `EtcdClient` takes it.
     access: Json = field(default_factory=dict)
     # Its data is a copy of that of a member whose home is another host.
     is_clone: bool = False
@@ -125,6 +125,12 @@ class Member(Service):
     @property
     def name(self) -> str:
         return self.config.text("name")
+
+    @property
+    def answers(self) -> Json:
+        """Its raw answers, for facts that only one check needs."""
+        state: Json = (self.host.inspected.get("members", {}).get(self.key) or {}).get("state", {})
+        return state
 
     @property
     def is_up(self) -> bool:

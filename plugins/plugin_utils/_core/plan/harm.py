@@ -36,9 +36,6 @@ def check_nothing_is_added(
     projection: Projection, tasks: Sequence[Task], options: Options, project: Callable[[list[Task]], Projection]
 ) -> None:
     """`project` gives the cluster that some of the tasks would make, so that the others can still go ahead."""
-    # The operator has named the fault that this rollback brings back.
-    if any(task.request.may_break for task in tasks):
-        return
     if gaps := projection.broken_checks:
         raise Refused(f"The result could not be checked beforehand. {gaps[0].what}: {gaps[0].why}.", tasks)
     is_rollback = any(task.request.id == ROLLBACK for task in tasks)
@@ -47,6 +44,35 @@ def check_nothing_is_added(
         is_accepted = finding.id in options.allow or finding.waived
         if not is_accepted and (finding.severity is Severity.CRITICAL or not is_rollback):
             raise Refused(_refusal(finding), _causing(finding, tasks, project))
+
+
+def check_no_fault_is_changed(
+    projection: Projection, tasks: Sequence[Task], options: Options, project: Callable[[list[Task]], Projection]
+) -> None:
+    """A finding that the cluster has already would hide a setting that makes the same fault worse."""
+    settings = [task for task in tasks if task.request.id == SETTING]
+    changed = [finding for finding in projection.changed if finding.id not in options.allow] if settings else []
+    if changed and (others := [task for task in tasks if task not in settings]):
+        by_repairs = {finding.summary for finding in project(others).changed}
+        changed = [finding for finding in changed if finding.summary not in by_repairs]
+    if changed:
+        raise Refused(_refusal(changed[0], "change, and not mend,"), settings)
+
+
+def check_own_ca_stays_trusted(effects: Sequence[Effect]) -> None:
+    """Without a restart there is no proof, and the fault would wait for somebody else's."""
+    for effect in effects:
+        wishes = [task for task in effect.tasks if task.request.id == SETTING and not task.request.allowed]
+        tops = [identity.chain[-1] for identity in effect.before.identities.values() if identity.leaf]
+        for name, old in effect.before.trusts.items() if wishes and not effect.restarts else ():
+            new = effect.after.trusts.get(name)
+            lost = [root for root in old.roots if new and root not in new.roots]
+            if root := next((root for root in lost if any(top.signed_by(root) for top in tops)), None):
+                raise Refused(
+                    f"The setting is not changed, since {effect.before} would no longer trust {root.subject}, "
+                    f"which signed its own certificate. If that is meant, add {SETTING} to raftmend_allow.",
+                    wishes,
+                )
 
 
 def _causing(finding: Finding, tasks: Sequence[Task], project: Callable[[list[Task]], Projection]) -> Sequence[Task]:
@@ -62,9 +88,9 @@ def _causing(finding: Finding, tasks: Sequence[Task], project: Callable[[list[Ta
     return tasks
 
 
-def _refusal(finding: Finding) -> str:
+def _refusal(finding: Finding, verb: str = "cause") -> str:
     consent = f"add {finding.id} to raftmend_allow" if finding.id in KINDS else "waive it with raftmend_ignore"
     return (
-        f"The change is not made, since it would cause the {finding.severity.value} {finding.id} "
+        f"The change is not made, since it would {verb} the {finding.severity.value} {finding.id} "
         f"on {', '.join(finding.hosts)}: {finding.summary} If that is meant, {consent}."
     )

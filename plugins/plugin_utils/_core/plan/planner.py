@@ -29,7 +29,13 @@ from .drafts import Drafts
 from .edited_service import is_repairable
 from .edits import draft_remedy
 from .effects import PENDING, Effect, effect_on
-from .harm import check_files_are_judged, check_nothing_is_added, check_services_come_back
+from .harm import (
+    check_files_are_judged,
+    check_no_fault_is_changed,
+    check_nothing_is_added,
+    check_own_ca_stays_trusted,
+    check_services_come_back,
+)
 from .installer_overrides.advice import advise
 from .projection import Projection
 from .reclaim import Reclaiming
@@ -130,6 +136,8 @@ def _check_harm(
     check_files_are_judged(effects)
     projection = Projection(model, drafts, effects, options)
     check_nothing_is_added(projection, tasks, options, project)
+    check_no_fault_is_changed(projection, tasks, options, project)
+    check_own_ca_stays_trusted(effects)
     check_services_come_back(projection, effects)
 
 

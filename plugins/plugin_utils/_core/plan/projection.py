@@ -10,7 +10,7 @@ from functools import cached_property
 from ..common.finding_kinds import Severity
 from ..common.json_type import Json
 from ..diagnosis import capabilities as abilities
-from ..diagnosis.checks.member.members import incoming, listens_at
+from ..diagnosis.checks.member.members import incoming, listens_at, quota_of
 from ..diagnosis.diagnose import run_checks
 from ..diagnosis.findings import Finding
 from ..diagnosis.folding import fold
@@ -43,6 +43,8 @@ class Projection:
             if isinstance(member := self._counterpart(effect), Member):
                 _close_listeners(effect.before.live_config, member)
         self._results = run_checks(self._future, options)
+        members = [effect for effect in effects if isinstance(effect.before, Member)]
+        self._lowers_quota = any(quota_of(each.after.config) < quota_of(each.before.live_config) for each in members)
 
     def _counterpart(self, effect: Effect) -> Service | None:
         return self._services.get((effect.after.host.name, effect.after.key))
@@ -70,6 +72,16 @@ class Projection:
                 added.append(finding)
             known -= keys
         return fold(waive(added, self._future, self._options))
+
+    @cached_property
+    def changed(self) -> list[Finding]:
+        """The findings that the cluster has now, and would still have at the same severity, with other facts."""
+        candidates = [finding for finding in _findings(self._results) if finding.summary not in self._present_summaries]
+        present = {(old.id, host, old.severity) for old in _findings(self._present) for host in old.hosts}
+        kept = (new for new in candidates if any((new.id, host, new.severity) in present for host in new.hosts))
+        # More room never does harm, even where it is not yet enough.
+        kept = (finding for finding in kept if self._lowers_quota or not finding.id.startswith("storage."))
+        return [finding for finding in waive(kept, self._future, self._options) if not finding.waived]
 
     @property
     def broken_checks(self) -> list[Gap]:

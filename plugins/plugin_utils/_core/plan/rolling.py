@@ -15,9 +15,11 @@ from ....module_utils._host.protocol import (
 from ..diagnosis.checks.member.start_rule import keeps_learners, why_peer_url_stays
 from ..diagnosis.remedies import ExtendCa, Restart
 from ..inventory.options import Options
+from ..model.addresses import LISTEN
 from ..model.cluster import Cluster
 from ..model.services import ApiServer, Member, Service, State
 from .effects import Effect
+from .history import ROLLBACK
 from .snapshot import snapshot_steps
 from .targets import target
 from .types import Diff, Step, Task, reasons_of
@@ -181,8 +183,7 @@ class Rolling:
             for member, planned in self._members.items()
             if planned.restarts and any(task.request.critical or task.request.may_break for task in planned.tasks)
         ]
-        is_named = any(task.request.allowed for task in effect.tasks)
-        found = target(effect.before, effect.after, self._cluster, may_drop_clients=is_named, to_be_mended=broken)
+        found = target(effect.before, effect.after, self._cluster, _may_drop_clients(effect), to_be_mended=broken)
         # A member that moves to another peer URL need not answer at the old one.
         return found._replace(peer_urls=()) if effect.peer_urls else found
 
@@ -210,6 +211,15 @@ class Rolling:
             instruction = instruction._replace(gate=self._target(effect))
         title = f"update the peer URL of {member.host.name} in the member list"
         return Step(through.host.name, title, (instruction,), reasons_of(effect.tasks), (diff,))
+
+
+def _may_drop_clients(effect: Effect) -> bool:
+    """A rollback needs no name in raftmend_allow, so it counts as named only where it takes a listener away."""
+    named = [task.request for task in effect.tasks if task.request.allowed]
+    if isinstance(effect.before, Member) and all(each.id == ROLLBACK and not each.may_break for each in named):
+        old, new = effect.before.live_config, effect.after.config
+        return bool(named) and any(set(old.items(name)) - set(new.items(name)) for name in LISTEN.values())
+    return bool(named)
 
 
 def _in_order_without_quorum(effects: list[Effect]) -> list[Effect]:

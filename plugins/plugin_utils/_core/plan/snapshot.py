@@ -10,7 +10,7 @@ from dataclasses import asdict
 
 from ....module_utils._host.protocol import TakeSnapshot
 from ..common.wording import listed
-from ..diagnosis.checks.member.members import answers, entry_at_its_url, is_learner
+from ..diagnosis.checks.member.members import entry_at_its_url, is_learner
 from ..diagnosis.checks.member.start_rule import data_dir
 from ..model.cluster import Cluster, StoredMember
 from ..model.services import Member
@@ -79,7 +79,7 @@ def _true_cluster_id(cluster: Cluster) -> str | None:
 
 def _is_corrupt(member: Member) -> bool:
     witnesses = (each for each in member.cluster.members if not each.is_stray)
-    alarms = (alarm for each in witnesses for alarm in answers(each).get("alarms") or () if isinstance(alarm, dict))
+    alarms = (alarm for each in witnesses for alarm in each.answers.get("alarms") or () if isinstance(alarm, dict))
     named = {str(alarm.get("memberID")) for alarm in alarms if str(alarm.get("alarm")) in _CORRUPT}
     own_id = _member_id(member)
     return own_id is not None and str(int(own_id, 16)) in named

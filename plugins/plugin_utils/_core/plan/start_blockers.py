@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from ..common.versions import find_version
 from ..diagnosis.checks.member.crash_causes import why_start_fails_again
-from ..diagnosis.checks.member.members import answers
 from ..discovery.find_services import sources
 from ..formats.etcd_config.types import Config
 from ..formats.etcd_config.urls import Url
@@ -155,7 +154,7 @@ def pending_edits(before: Service, after: Service) -> list[str]:
 def _pending_release(service: Service) -> list[str]:
     if not isinstance(service, Member) or service.launch.mounts is not None:
         return []
-    running = find_version(answers(service).get("version"))
+    running = find_version(service.answers.get("version"))
     # An older release may not start on the data at all, which no consent changes.
     is_upgrade = running and service.version and service.version > running
     return [f"etcd {service.version} in place of {running}"] if is_upgrade else []

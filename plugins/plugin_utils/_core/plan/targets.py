@@ -9,7 +9,7 @@ from itertools import pairwise
 from ....module_utils._host.protocol import ANY_CONTENT, FileChange, Setup, Target
 from ..common.json_type import Json
 from ..diagnosis.checks.member.members import quota_of
-from ..diagnosis.checks.member.start_rule import data_dir
+from ..diagnosis.checks.member.start_rule import data_dir, links_to_unread_peers
 from ..discovery.credentials import OUTSIDE_MOUNTS
 from ..discovery.find_services import sources
 from ..formats.etcd_config.rules.listeners import LISTENERS
@@ -123,6 +123,9 @@ def _neighbours(member: Member) -> Iterator[Json]:
         yield {"name": other.host.name, **urls}
     placed = [other.stored for other in cluster.members]
     yield from ({**asdict(entry), "name": entry.name or entry.id} for entry in cluster.stored if entry not in placed)
+    yield from (
+        {"name": link.url, "client_urls": [], "peer_urls": [link.url]} for link in links_to_unread_peers(member)
+    )
 
 
 def _can_dial_client_port(member: Member, other: Member) -> bool:

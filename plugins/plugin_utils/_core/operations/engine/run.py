@@ -38,6 +38,8 @@ class Run:
     reached_as: dict[str, str] = field(default_factory=dict)
     # The hosts that have carried out a step, or have begun one.
     reached: list[str] = field(default_factory=list)
+    # The hosts that other tasks of the same playbook have changed under this id.
+    reached_by_others: list[str] = field(default_factory=list)
     snapshots: set[str] = field(default_factory=set)
     # Why it ended early. No step is carried out after that.
     stopped: str | None = None
@@ -141,7 +143,7 @@ class Run:
 
     def _journal_header(self) -> Json:
         """What each host's journal says of the run as a whole."""
-        header: Json = {"hosts": list(self.reached), "intent": self.intent}
+        header: Json = {"hosts": list(dict.fromkeys([*self.reached_by_others, *self.reached])), "intent": self.intent}
         return header | {"irreversible_phase": self.irreversible_phase} if self.irreversible_phase else header
 
     def record(self, step: Step, answer: Json) -> None:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from ...common.errors import RaftmendError
+from ...common.wording import listed
+from ...diagnosis.checks.cert.names import SAN_MISSING
 from ...diagnosis.remedies import EditFile, Reissue, Restart
 from ...formats.x509.certificate import Certificate, format_time, key_id
 from ...formats.x509.issue import replace_certificates
+from ...formats.x509.names import missing_sans
 from ...formats.x509.pem import read_chain, read_trust
 from ...formats.x509.template import parse_san
 from ...formats.x509.verify import verify
 from ...model.cluster import Model
 from ...model.host import Host
 from ...model.pki import Identity
+from ...model.services import Member
 from ..history import MODULE, unloaded_changes
 from ..types import Request
 from .repair import setting_requests
@@ -65,14 +69,14 @@ class CertificateWish:
         return [path for path in (self.path, self.key, self.ca, self.ca_key) if path is not None]
 
 
-def certificate_change(model: Model, wish: CertificateWish) -> list[Request]:
+def certificate_change(model: Model, wish: CertificateWish, allow: Collection[str] = ()) -> list[Request]:
     (host,) = model.hosts.values()
     for file in (host.file(path) for path in wish.files[1:]):
         if file.error and not (file.path == wish.key and file.missing and wish.new_key):
             raise RaftmendError(f"{host.name}: {file.path} {file.error}.")
     identity = _identity(model, host, wish)
     if wish.content is not None:
-        return _install(identity, wish, wish.content)
+        return _install(identity, wish, wish.content, allow)
     leaf = identity.leaf
     if leaf is None:
         raise RaftmendError(f"{host.name}: {wish.path} {identity.cert.error or 'holds no certificate'}.")
@@ -131,7 +135,7 @@ def _why_reissue(
         yield f"it expires at {format_time(leaf.not_after)}"
 
 
-def _install(identity: Identity, wish: CertificateWish, content: str) -> list[Request]:
+def _install(identity: Identity, wish: CertificateWish, content: str, allow: Collection[str]) -> list[Request]:
     host, chain = identity.host, read_chain(content).certificates
     refusal = f"{host.name}: {wish.path} is left as it is, since the content"
     if "PRIVATE KEY" in content or not chain:
@@ -144,5 +148,13 @@ def _install(identity: Identity, wish: CertificateWish, content: str) -> list[Re
         raise RaftmendError(f"{refusal} does not verify: {defects[0].text}.")
     if chain == identity.chain:
         return []
+    if isinstance(identity.service, Member) and identity.leaf and SAN_MISSING.id not in allow:
+        # Only this host was read, so nothing shows by which of its names the other hosts dial it.
+        old = [*identity.leaf.dns_names, *map(str, identity.leaf.ip_addresses)]
+        if lost := missing_sans(chain[0], old, identity.service.go):
+            raise RaftmendError(
+                f"{refusal} lacks {listed(lost)}, by which another host may dial this member. "
+                f"If none does, add {SAN_MISSING.id} to raftmend_allow."
+            )
     remedy = EditFile(host, wish.path, lambda text: replace_certificates(text, chain), "install a certificate")
     return [Request(CERTIFICATE, "it is not the given content", (remedy,))]

@@ -22,6 +22,7 @@ from ... import capabilities
 from ...findings import Finding, advice
 from ...registry import check
 from ..config.settings import connections, stated
+from ..member.start_rule import why_not_start
 from .certificates import by_file, genuine, in_use, located, named, verifiers
 from .trust import ALLOW_LISTS, grpc_skips_crl, is_revoked
 
@@ -217,7 +218,7 @@ def _strict_list(member: Member, name: str, refused: list[Identity]) -> Finding:
         Severity.CRITICAL,
         (member.host.name,),
         f"{name} is {member.config.text(name)}, which shuts out the cluster's own {port}s.",
-        advice(f"Correct {name} or remove it, and restart the member."),
+        advice(why_not_start(member, member) or f"Correct {name} or remove it, and restart the member."),
         (stated(member, name), ("refused", listed(f"{named(each)} ({each.chain[0].subject})" for each in refused))),
         breaks=capabilities.all_of(capabilities.chooses(member, name), *connections(member, port)),
     )

@@ -13,6 +13,7 @@ from ....model.services import Member, Service, State
 from ...findings import Finding, Fix, advice
 from .fatal_lines import cause_of_death, fatal_lines
 from .members import rejoining, start, whereabouts
+from .start_rule import why_not_start
 
 # With more candidates than this, the first is a guess.
 _FEW_CAUSES = 3
@@ -77,4 +78,6 @@ def _instead_of_a_start(service: Service, cause: Explanation) -> Fix:
     text = f"{service} is not started, since it would fail in the same way. {cause.next_step}"
     if isinstance(service, Member) and cause.known.blocks_start == "always":
         return advice(f"{text} To replace it: {rejoining(service)}" if service.cluster.has_quorum else text)
+    if why := why_not_start(service, service):
+        return advice(f"{text} {why}")
     return advice(f"{text} Then run `systemctl start {shlex.quote(service.unit)}` there." if service.unit else text)

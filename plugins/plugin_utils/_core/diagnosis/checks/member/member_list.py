@@ -13,7 +13,7 @@ from ....model.services import Member, State
 from ... import capabilities
 from ...findings import Finding, advice
 from ...registry import check
-from .members import WRONG_CLUSTER, answers, host_of, is_learner
+from .members import WRONG_CLUSTER, host_of, is_learner
 
 _UNREACHED = ("failed to reach the peer URL", "prober detected unhealthy status")
 ABSENT = Kind(
@@ -153,7 +153,7 @@ def learners(model: Model, _options: Options) -> Iterator[Finding]:
 
 
 def _raft_index(member: Member | None) -> int:
-    return int(answers(member).get("status", {}).get("raftIndex", 0)) if member else 0
+    return int(member.answers.get("status", {}).get("raftIndex", 0)) if member else 0
 
 
 @check

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 
 from ....common.finding_kinds import Kind, Severity
-from ....common.json_type import Json
 from ....formats.etcd_config.types import Config
 from ....formats.etcd_config.urls import Url
 from ....model.addresses import ADVERTISE, LISTEN, Port, accepts, addresses_of, network_urls, urls_of
@@ -76,12 +75,6 @@ def quota_of(config: Config) -> int:
     """In bytes. Negative for none."""
     setting = config.value("quota-backend-bytes")
     return setting if isinstance(setting, int) and setting else _DEFAULT_QUOTA
-
-
-def answers(member: Member) -> Json:
-    """Its raw answers, for facts that only one check needs."""
-    state: Json = (member.host.inspected.get("members", {}).get(member.key) or {}).get("state", {})
-    return state
 
 
 def last_said(service: Service, *fragments: str) -> str | None:

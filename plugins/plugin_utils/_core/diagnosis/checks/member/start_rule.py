@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ......module_utils._host.etcd.start_rule import Candidate, Peer, start_blocker
-from ....common.versions import Version
+from ....common.versions import Version, find_version
 from ....formats.launch.paths import host_path
 from ....model.cluster import Cluster
+from ....model.links import Link
 from ....model.services import Member, Service, State
 
 _REMOVED = "has been permanently removed from the cluster"
@@ -32,8 +33,17 @@ def why_not_start(before: Service, after: Service) -> str | None:
         expected_member_id=listed_id,
         forces_new_cluster=after.config.enabled("force-new-cluster"),
         was_turned_away=not before.is_up and any(_REMOVED in line for line in before.log[-30:]),
+        is_running=before.state is State.RUNNING,
     )
-    return start_blocker(candidate, [_peer(member) for member in before.cluster.members if member is not before])
+    peers = [_peer(member) for member in before.cluster.members if member is not before]
+    peers += [Peer(link.url, True, cluster_id=link.cluster_id) for link in links_to_unread_peers(before)]
+    return start_blocker(candidate, peers)
+
+
+def links_to_unread_peers(member: Member) -> list[Link]:
+    """Where no member list can be had, its own settings are all that tell where its peers are."""
+    links = () if member.cluster.stored else member.links
+    return [link for link in links if link.port == "peer" and link.target is None]
 
 
 def _member_id(member: Member) -> str | None:
@@ -45,7 +55,7 @@ def _peer(member: Member) -> Peer:
         name=member.host.name,
         is_running=member.state is State.RUNNING,
         member_id=member.status.member_id,
-        cluster_id=member.status.cluster_id,
+        cluster_id=member.status.cluster_id or member.storage.cluster_id,
         has_leader=member.is_up,
         listed_ids=[entry.id for entry in member.status.members],
     )
@@ -65,8 +75,11 @@ def why_peer_url_stays(member: Member) -> str | None:
 
 def keeps_learners(cluster: Cluster) -> bool:
     """Whether every member is known to leave a learner a learner when its peer URL is updated."""
-    versions = [member.version for member in cluster.members if member.stored]
-    return len(versions) >= len(cluster.stored) and all(
+    listed = [member for member in cluster.members if member.stored]
+    # The program on the disk may have been replaced since the process started, and either may apply the update.
+    versions = [member.version for member in listed]
+    versions += [find_version(member.answers.get("version")) for member in listed if member.state is State.RUNNING]
+    return len(listed) >= len(cluster.stored) and all(
         version and (version >= Version(3, 6, 12) or Version(3, 5, 31) <= version < Version(3, 6))
         for version in versions
     )

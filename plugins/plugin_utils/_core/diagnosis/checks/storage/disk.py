@@ -10,7 +10,6 @@ from ....inventory.options import Options
 from ....model.cluster import Model
 from ...findings import Finding, advice
 from ...registry import check
-from ..member.members import answers
 
 VOLATILE = Kind(
     "member.data_on_tmpfs",
@@ -47,7 +46,7 @@ def volatile_data(model: Model, _options: Options) -> Iterator[Finding]:
 @check
 def slow_disks(model: Model, options: Options) -> Iterator[Finding]:
     for member in model.members:
-        watched = answers(member).get("fsyncs")
+        watched = member.answers.get("fsyncs")
         if not watched or watched["slow"] < max(_FEWEST_SLOW, watched["count"] / 2):
             continue
         mean = 1000 * watched["seconds"] / watched["count"]

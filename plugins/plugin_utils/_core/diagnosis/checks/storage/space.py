@@ -13,7 +13,7 @@ from ... import capabilities
 from ...findings import Finding, Fix, advice, on_request
 from ...registry import check
 from ...remedies import ReclaimSpace
-from ..member.members import answers, quota_of
+from ..member.members import quota_of
 
 _BY_HAND = "`etcdctl compaction REVISION`, then `etcdctl defrag` on one member at a time"
 NOSPACE = Kind(
@@ -64,11 +64,11 @@ def _tightest_quota(member: Member) -> int:
 def _database(member: Member) -> int:
     """As etcd counts it; the file grows ahead of that."""
     measured = (value for name, value in member.status.metrics.items() if name.endswith("db_total_size_in_bytes"))
-    return int(answers(member).get("status", {}).get("dbSize") or next(measured, 0))
+    return int(member.answers.get("status", {}).get("dbSize") or next(measured, 0))
 
 
 def _usage(member: Member) -> tuple[str, str]:
-    in_use = answers(member).get("status", {}).get("dbSizeInUse")
+    in_use = member.answers.get("status", {}).get("dbSizeInUse")
     part = f", of which {_size(int(in_use))} hold keys and their history" if in_use else ""
     return member.host.name, f"{_size(_database(member))} of {_size(_tightest_quota(member))}{part}"
 
@@ -100,7 +100,7 @@ def alarms(model: Model, _options: Options) -> Iterator[Finding]:
 
 def _raised_on(cluster: Cluster, names: tuple[str, str]) -> tuple[str, ...]:
     """An alarm may name no member, or one that has left."""
-    raised = (alarm for member in cluster.members for alarm in answers(member).get("alarms") or ())
+    raised = (alarm for member in cluster.members for alarm in member.answers.get("alarms") or ())
     ids = {f"{int(alarm.get('memberID', 0)):x}" for alarm in raised if str(alarm.get("alarm")) in names}
     named = [member for member in cluster.members if member.status.member_id in ids]
     return tuple(dict.fromkeys(member.host.name for member in named or cluster.members))

@@ -107,22 +107,25 @@ def http2_ciphers(resolved: Resolved) -> Iterator[Problem]:
 def in_force(resolved: Resolved) -> Iterator[Problem]:
     for side in _SIDES:
         if resolved.knows(side.listener, *side.names("client-cert-auth", "auto-tls", "trusted-ca-file")):
-            problem = _plain_listener(side, resolved) or _unchecked_callers(side, resolved)
+            # The metrics listener serves no data, and is usually plain.
+            listeners = (name for name in (side.listener, *side.also) if name != "listen-metrics-urls")
+            plain = (_plain_listener(side, name, resolved) for name in listeners)
+            problem = next(filter(None, plain), None) or _unchecked_callers(side, resolved)
             if problem:
                 yield problem
 
 
-def _plain_listener(side: _Side, resolved: Resolved) -> Problem | None:
-    urls = resolved.urls(side.listener)
+def _plain_listener(side: _Side, listener: str, resolved: Resolved) -> Problem | None:
+    urls = resolved.urls(listener)
     given = side.given(resolved, "cert-file", "auto-tls", "client-cert-auth")
     # A plain port for this host alone, beside a TLS one, is a common choice.
     plain = [url for url in urls if not url.is_tls and not (url.is_local and side.secured(resolved))]
     if not given or not plain:
         return None
-    summary = f"{resolved.key(given[0])} is set, but {resolved.key(side.listener)} has {plain[0]}: "
+    summary = f"{resolved.key(given[0])} is set, but {resolved.key(listener)} has {plain[0]}: "
     summary += f"{side.who} there need no certificate, and talk in plain text."
     advice = f"Move the {side.who} to https, then make the listener https."
-    origins = map(resolved.config.origin, (side.listener, given[0]))
+    origins = map(resolved.config.origin, (listener, given[0]))
     return concern(TLS_NOT_IN_FORCE, Severity.WARNING, summary, advice, origins)
 
 
