@@ -1,7 +1,6 @@
 """Call a member over gRPC, as its real clients do. That needs no etcdctl and no gateway, and passes host-whitelist."""
 
 import re
-import struct
 import time
 from typing import Dict, Iterator, List, Optional, Tuple, Union
 from urllib.parse import unquote
@@ -10,17 +9,11 @@ from ..protocol import Json
 from ..system.pki import choose_credentials
 from . import hpack
 from .client import RequestFailed
-from .connection import Connection, Credentials, Failed
+from .connection import Credentials, Failed
+from .http2 import DATA, Http2Call
 from .protobuf import fields_of
 
 Fields = Dict[int, Union[int, bytes]]
-_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-_DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
-_END_STREAM = _ACKNOWLEDGE = 1
-_END_HEADERS = 4
-_INITIAL_WINDOW_SIZE = 4
-_WINDOW = 8 << 20
-_LARGEST_FRAME = 1 << 14
 _LARGEST_MESSAGE = 4 << 20
 # How long a stream may fall silent once it has begun.
 _SILENCE = 60
@@ -37,33 +30,7 @@ def encode(fields: Fields) -> bytes:
     )
 
 
-def _frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
-    return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
-
-
-class _Call(Connection):
-    """One call has a connection to itself."""
-
-    protocols = ("h2",)
-
-    def begin(self, method: str, message: bytes, token: Optional[str]) -> None:
-        headers = {
-            ":method": "POST",
-            ":scheme": self._url.partition(":")[0],
-            ":path": "/etcdserverpb." + method,
-            ":authority": self._authority,
-            "content-type": "application/grpc",
-            "te": "trailers",
-            **({"token": token} if token else {}),
-        }
-        self.send(
-            _PREFACE
-            + _frame(_SETTINGS, 0, 0, struct.pack(">HI", _INITIAL_WINDOW_SIZE, _WINDOW))
-            + _frame(_WINDOW_UPDATE, 0, 0, struct.pack(">I", _WINDOW))
-            + _frame(_HEADERS, _END_HEADERS, 1, hpack.encode(headers))
-            + _frame(_DATA, _END_STREAM, 1, struct.pack(">BI", 0, len(message)) + message)
-        )
-
+class _Call(Http2Call):
     def messages(self, deadline: float) -> Iterator[bytes]:
         pending = b""
         for data in self._data():
@@ -80,28 +47,14 @@ class _Call(Connection):
 
     def _data(self) -> Iterator[bytes]:
         """It ends well only where the member says that the call did."""
-        stream, received = self.makefile("rb"), 0
-        while True:
-            header = stream.read(9)
-            length = int.from_bytes(header[:3], "big")
-            if length > _LARGEST_FRAME:
-                raise ValueError("it does not speak gRPC")
-            if len(header) < 9 or header[3] in (_RESET, _GO_AWAY):
-                raise ValueError("it hung up")
-            kind, flags, payload = header[3], header[4], stream.read(length)
-            if kind == _HEADERS and flags & _END_STREAM:
+        for kind, payload, is_last in self.frames():
+            if kind == DATA:
+                yield payload
+            elif is_last:
                 trailers = hpack.spelled_out(payload)
                 if trailers.get("grpc-status") != "0":
                     raise RequestFailed(unquote(trailers.get("grpc-message", "it gave no reason"))[:200])
                 return
-            if kind in (_SETTINGS, _PING) and not flags & _ACKNOWLEDGE:
-                self.send(_frame(kind, _ACKNOWLEDGE, 0, payload if kind == _PING else b""))
-            elif kind == _DATA:
-                received += length
-                if received >= _WINDOW // 2:
-                    self.send(b"".join(_frame(_WINDOW_UPDATE, 0, to, struct.pack(">I", received)) for to in (0, 1)))
-                    received = 0
-                yield payload
 
 
 class Caller:

@@ -11,6 +11,7 @@ from ...common.wording import listed
 from ...formats.etcd_config.catalog import DROPPED_SETTING
 from ...formats.etcd_config.dropped import STOCK
 from ...formats.etcd_config.types import Config, Problem
+from ...inventory.scope import CNI_USES_ETCD
 from ...model.host import Host
 from ...model.services import Member, Service
 from .base import ClientFiles, Installer, reads
@@ -18,10 +19,7 @@ from .base import ClientFiles, Installer, reads
 CERT_DIR = "/etc/ssl/etcd/ssl"
 EVENTS_ENV = "/etc/etcd-events.env"
 # Each with the variable and value by which the inventory says that the CNI keeps its state in etcd.
-_CNI_DIRS = {
-    "/etc/calico/certs": ("calico_datastore", "etcd"),
-    "/etc/cilium/certs": ("cilium_identity_allocation_mode", "kvstore"),
-}
+_CNI_DIRS = dict(zip(("/etc/calico/certs", "/etc/cilium/certs"), CNI_USES_ETCD, strict=True))
 # What the template of etcd.env writes, always or for tracing. etcd 3.6 refuses each beside its successor.
 OLD_NAMES = (
     *STOCK,
