@@ -41,7 +41,7 @@
   body: return
   tests: tests/unit/plan/test_harm.py
 
-- guard: A setting without a restart does not drop the service's own CA.
+- guard: A setting does not drop the service's own CA.
   file: plugins/plugin_utils/_core/plan/harm.py
   function: check_own_ca_stays_trusted
   body: return

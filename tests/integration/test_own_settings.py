@@ -23,7 +23,7 @@ def revision(cluster):
         ({"quota-backend-bytes": 4096}, "storage.near_quota"),
         ({"listen-client-urls": "https://127.0.0.1:2379"}, "The change is not made"),
         ({"listen-client-urls": "https://0.0.0.0:2379,http://0.0.0.0:4001"}, "config.tls_not_in_force"),
-        ({"trusted-ca-file": "/root/public-roots.pem"}, "it would cause the critical cert."),
+        ({"trusted-ca-file": "/root/public-roots.pem"}, "would no longer trust CN=etcd-ca"),
         ({"cert-file": "/root/absent.pem"}, "cert.unusable"),
     ],
     ids=["quota", "loopback", "plain HTTP", "foreign roots", "no such file"],

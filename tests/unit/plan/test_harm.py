@@ -170,3 +170,13 @@ def test_a_module_installs_a_certificate_with_fewer_names_only_on_request():
     with pytest.raises(RaftmendError, match=r"lacks .*node2.*add cert\.san_missing to raftmend_allow"):
         certificate_change(model, wish)
     assert certificate_change(model, wish, allow=["cert.san_missing"])
+
+
+def test_a_foreign_ca_is_refused_although_no_known_client_would_be_shut_out():
+    scene = Scene(apiservers=0)
+    evidence, other = scene.evidence(), pki.authority("other")
+    for node in scene.nodes:
+        node.write(OTHER_CA, other.pem)
+        evidence["hosts"][node.name]["inspected"]["files"][OTHER_CA] = node.facts(OTHER_CA)
+    plan = repair(scene.diagnose(evidence), etcd_settings={"trusted-ca-file": OTHER_CA})
+    assert plan.steps == () and "would no longer trust CN=etcd-ca" in refusals(plan)["node1"]

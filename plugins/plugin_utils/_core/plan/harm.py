@@ -60,11 +60,11 @@ def check_no_fault_is_changed(
 
 
 def check_own_ca_stays_trusted(effects: Sequence[Effect]) -> None:
-    """Without a restart there is no proof, and the fault would wait for somebody else's."""
+    """The checks take a foreign CA file for a choice where they see no client that it shuts out. There may be some."""
     for effect in effects:
         wishes = [task for task in effect.tasks if task.request.id == SETTING and not task.request.allowed]
         tops = [identity.chain[-1] for identity in effect.before.identities.values() if identity.leaf]
-        for name, old in effect.before.trusts.items() if wishes and not effect.restarts else ():
+        for name, old in effect.before.trusts.items() if wishes else ():
             new = effect.after.trusts.get(name)
             lost = [root for root in old.roots if new and root not in new.roots]
             if root := next((root for root in lost if any(top.signed_by(root) for top in tops)), None):
