@@ -31,7 +31,7 @@
 
 - guard: The host asks the start rule before a restart.
   file: plugins/module_utils/_host/apply/restart.py
-  replace: 'start.check_may_start(self.context, self.target, is_running=bool(self.old))'
+  replace: 'start.check_may_start(self.context, self.target, is_running=bool(self.old), was_up=self.was_serving)'
   with: 'pass'
   tests: tests/unit/apply/test_restart.py
 
@@ -43,7 +43,7 @@
 
 - guard: An undo asks the start rule.
   file: plugins/module_utils/_host/apply/restart.py
-  replace: 'start.check_may_start(self.context, self.target, is_undo=True, is_running=bool(failed or keeps_old))'
+  replace: 'start.check_may_start(self.context, self.target, is_undo=True, is_running=is_running, was_up=True)'
   with: 'pass'
   tests: tests/unit/apply/test_restart.py
 
@@ -97,7 +97,7 @@
 
 - guard: A restored member counts although it has no leader.
   file: plugins/module_utils/_host/etcd/start_rule.py
-  replace: 'peer.has_leader or not candidate.is_running'
+  replace: 'peer.has_leader or not candidate.is_up'
   with: 'peer.has_leader'
   tests: tests/unit/plan/test_start_rule.py
 
@@ -106,3 +106,9 @@
   function: _listed_at
   body: return None
   tests: tests/unit/apply/test_restart.py
+
+- guard: No certificate gives a superseded cluster its quorum back.
+  file: plugins/module_utils/_host/etcd/start_rule.py
+  function: rejoin_blocker
+  body: return None
+  tests: tests/unit/plan/test_start_rule.py

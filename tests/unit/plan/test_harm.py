@@ -151,7 +151,7 @@ def test_a_plain_listener_does_not_hide_a_wider_one():
 def test_a_module_does_not_leave_a_foreign_ca_for_the_next_restart(name):
     scene = Scene(apiservers=0)
     node, evidence = scene["node2"], scene.evidence()
-    for path, text in ((OTHER_CA, ""), (ABSENT, scene.ca.pem)):
+    for path, text in ((OTHER_CA, ""), (ABSENT, pki.authority(key=scene.ca.key).pem)):
         node.write(path, pki.authority("other").pem + text)
         evidence["hosts"]["node2"]["inspected"]["files"][path] = node.facts(path)
     model = alone(evidence, "node2")

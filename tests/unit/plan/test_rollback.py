@@ -134,6 +134,8 @@ def test_naming_one_fault_does_not_let_another_come_back(simulate):
     before = cluster.contents()
     (plan,) = cluster.roll_back(allow=("cert.expiring",))
     assert "critical storage.near_quota" in plan.refusals[0].why and cluster.contents() == before
+    (plan,) = cluster.roll_back(allow=("cert.expiring", "storage.near_quota"))
+    assert [each.target.clients for each in plan.restarts] == [[]] * 3
 
 
 @pytest.mark.parametrize("setting, is_proven", [("snapshot-count", True), ("listen-client-urls", False)])

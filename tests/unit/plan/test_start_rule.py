@@ -212,11 +212,28 @@ def test_a_learner_is_judged_by_the_release_that_runs_as_well():
     assert finding.fix.remedies == () and "makes it a voter" in finding.fix.text
 
 
-def test_no_file_is_offered_to_a_crashing_member_that_must_not_start():
-    scene = Scene(apiservers=0)
-    node = scene["node2"]
-    node.reissue(node.paths.peer_cert, days=-1)
-    node.crash()
-    node.storage["has_wal"] = False
+def with_expired_peers():
+    scene = with_wals(Scene(apiservers=0))
+    for node in scene.members:
+        node.reissue(node.paths.peer_cert, days=-1)
+    return scene
+
+
+def test_a_crashing_member_that_must_not_start_keeps_its_files_and_the_others_are_mended():
+    scene = with_expired_peers()
+    scene["node3"].crash()
+    scene["node3"].storage["has_wal"] = False
     (finding,) = (finding for finding in scene.findings() if finding.id == "cert.expired")
-    assert finding.fix.remedies == () and "holds no WAL" in finding.fix.text
+    assert "Leave the files on node3" in finding.fix.text and "holds no WAL" in finding.fix.text
+    plan = repair(scene)
+    assert set(refusals(plan)) == {"node3"} and {"WriteFiles node1", "WriteFiles node2"} <= set(outline(plan))
+
+
+@pytest.mark.parametrize("options", [{}, ROLL])
+def test_old_members_that_run_without_a_quorum_do_not_get_it_back_beside_a_restored_one(options):
+    scene = with_expired_peers()
+    scene["node1"].stop()
+    scene["node1"].storage |= {"member_id": "1", "cluster_id": "f00"}
+    plan = repair(scene, **options)
+    assert plan.restarts == [] and {step.host for step in plan.steps if step.file_changes} <= {"node1"}
+    assert "node1 holds the data of another cluster (f00)" in refusals(plan)["node2"]

@@ -35,7 +35,7 @@ class _Restart:
             self.context.notes.append(f"{service.program} has started anew by itself, and needs no restart")
             return
         service.launcher.check_ready()
-        start.check_may_start(self.context, self.target, is_running=bool(self.old))
+        start.check_may_start(self.context, self.target, is_running=bool(self.old), was_up=self.was_serving)
         clients = None
         if self.was_serving:
             start.check_would_come_back(self.context, self.target, [change.path for change in instruction.changes])
@@ -136,7 +136,8 @@ class _Restart:
         # A pod that kubelet has not replaced yet is the one to keep.
         keeps_old = isinstance(launcher, launchers.StaticPod) and launchers.is_alive(self.old)
         failed = None if keeps_old else launcher.process()
-        start.check_may_start(self.context, self.target, is_undo=True, is_running=bool(failed or keeps_old))
+        is_running = bool(failed or keeps_old)
+        start.check_may_start(self.context, self.target, is_undo=True, is_running=is_running, was_up=True)
         if failed and is_intact and self._may_be_serving():
             self._pass_gate(self.target.after)
         changes.undo(_on_one_journal_each(recorded))

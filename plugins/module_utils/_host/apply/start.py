@@ -22,7 +22,9 @@ from .members import ClusterClient, MemberStatus
 Statuses = List[Tuple[str, MemberStatus]]
 
 
-def check_may_start(context: Context, target: Target, is_undo: bool = False, is_running: bool = False) -> None:
+def check_may_start(
+    context: Context, target: Target, is_undo: bool = False, is_running: bool = False, was_up: bool = False
+) -> None:
     if not is_undo:
         _check_files_are_as_planned(context, target)
     if target.program != "etcd":
@@ -39,7 +41,7 @@ def check_may_start(context: Context, target: Target, is_undo: bool = False, is_
         expected_cluster_id=target.cluster_id,
         expected_member_id=target.member_id or _listed_at(setup.access.get("peer_urls", ()), statuses, cluster_id),
         forces_new_cluster=setup.forces_new_cluster,
-        is_running=is_running,
+        is_up=was_up,
     )
     why = start_blocker(candidate, [_peer(name, status, is_running) for name, status in statuses])
     if why:

@@ -24,7 +24,8 @@ class Candidate(NamedTuple):
     forces_new_cluster: bool = False
     # Its log says that the cluster has turned it away as a removed member.
     was_turned_away: bool = False
-    is_running: bool = False
+    # It runs, and follows a leader.
+    is_up: bool = False
 
 
 class Peer(NamedTuple):
@@ -46,6 +47,12 @@ def start_blocker(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]:
         if why:
             return f"{candidate.label} must not start: {why}"
     return None
+
+
+def rejoin_blocker(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]:
+    """For a member that runs with no leader. Mending its files may give its cluster a quorum, as a start would."""
+    why = _is_superseded(candidate, peers)
+    return why and f"{candidate.label} is left as it is: {why}"
 
 
 def _forces_new_cluster(candidate: Candidate, _peers: Sequence[Peer]) -> Optional[str]:
@@ -72,14 +79,14 @@ def _is_superseded(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]
     # While its own cluster has a quorum, it is the other one that has strayed.
     if not own or any(peer.has_leader and peer.cluster_id == own for peer in peers):
         return None
-    # A restored member may have no leader yet, or be down. That matters only to a process that is not there already.
+    # A restored member may have no leader yet, or be down. A cluster that serves already is not brought back.
     others = [peer for peer in peers if peer.cluster_id not in (own, None)]
-    other = next((peer for peer in others if peer.has_leader or not candidate.is_running), None)
+    other = next((peer for peer in others if peer.has_leader or not candidate.is_up), None)
     if other is None:
         return None
     return (
         f"{other.name} {'serves' if other.is_running else 'holds the data of'} another cluster ({other.cluster_id}), "
-        f"perhaps a restored one, and this start could bring the old cluster ({own}) back beside it. "
+        f"perhaps a restored one, and this change could bring the old cluster ({own}) back beside it. "
         f"Find out which has the right data. If that is the old one, stop etcd on {other.name}, "
         "move its data directory aside, and run again."
     )

@@ -11,7 +11,7 @@ from ..discovery.installers.known import INSTALLERS
 from ..evidence.document import Evidence
 from ..inventory.options import Options
 from ..model.cluster import Gap, Model
-from ..model.services import Service, State
+from ..model.services import State
 from .checks.member.start_rule import why_not_start, why_peer_url_stays
 from .findings import Diagnosis, Finding, advice
 from .folding import fold
@@ -68,19 +68,21 @@ def _harmless(finding: Finding) -> Finding:
     for remedy in remedies:
         if isinstance(remedy, SetPeerUrls) and (why := why_peer_url_stays(remedy.member)):
             return replace(finding, fix=advice(why))
-        service = None if edits_settings else _started_by(remedy)
-        if service and (why := why_not_start(service, service)):
+        if edits_settings or not isinstance(remedy, Start | Restart):
+            continue
+        if why := why_not_start(remedy.service, remedy.service):
             return replace(finding, fix=advice(why))
-    return finding
+    # The remedies stay, since they may span hosts, and the plan refuses them on that host alone.
+    warnings = dict.fromkeys(filter(None, map(_why_file_stays, remedies)))
+    return replace(finding, fix=replace(finding.fix, text=" ".join([finding.fix.text, *warnings])))
 
 
-def _started_by(remedy: Remedy) -> Service | None:
+def _why_file_stays(remedy: Remedy) -> str | None:
     """A member that is crash-looping starts by itself as soon as its files let it."""
     match remedy:
-        case Start(service) | Restart(service):
-            return service
         case Reissue(file) | SetTrust(file) if file.service and file.service.state is State.CRASHED:
-            return file.service
+            why = why_not_start(file.service, file.service)
+            return why and f"Leave the files on {file.host.name} as they are for now, since {why}"
     return None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..common.versions import Version
-from ..diagnosis.checks.member.start_rule import why_not_start
+from ..diagnosis.checks.member.start_rule import why_not_rejoin, why_not_start
 from ..diagnosis.remedies import Restart, SetPeerUrls, Start
 from ..discovery.find_services import sources
 from ..formats.launch.pod import same_pod
@@ -166,6 +166,8 @@ def _check_start(effect: Effect, drafts: Drafts, configuration: list[Draft], acc
         effect.restarts = False
         effect.notes.append(f"{before} is not restarted. {why}")
     if not effect.restarts:
+        if why := why_not_rejoin(before):
+            raise effect.refuse(why)
         if isinstance(after, Member) and after.config.enabled(_FORCE) and not before.config.enabled(_FORCE):
             raise effect.refuse(f"{_FORCE} is never set: at its next start {before} would drop every other member.")
         if configuration and before.config.starts and (why := why_start_would_fail(before, after, None)):

@@ -66,8 +66,8 @@ def check_own_ca_stays_trusted(effects: Sequence[Effect]) -> None:
         tops = [identity.chain[-1] for identity in effect.before.identities.values() if identity.leaf]
         for name, old in effect.before.trusts.items() if wishes else ():
             new = effect.after.trusts.get(name)
-            lost = [root for root in old.roots if new and root not in new.roots]
-            if root := next((root for root in lost if any(top.signed_by(root) for top in tops)), None):
+            orphans = [top for top in tops if new and not any(map(top.signed_by, new.roots))]
+            if root := next((root for root in old.roots if any(top.signed_by(root) for top in orphans)), None):
                 raise Refused(
                     f"The setting is not changed, since {effect.before} would no longer trust {root.subject}, "
                     f"which signed its own certificate. If that is meant, add {SETTING} to raftmend_allow.",

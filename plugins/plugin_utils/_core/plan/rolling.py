@@ -18,7 +18,7 @@ from ..inventory.options import Options
 from ..model.addresses import LISTEN
 from ..model.cluster import Cluster
 from ..model.services import ApiServer, Member, Service, State
-from .effects import Effect
+from .effects import PENDING, Effect
 from .history import ROLLBACK
 from .snapshot import snapshot_steps
 from .targets import target
@@ -183,7 +183,9 @@ class Rolling:
             for member, planned in self._members.items()
             if planned.restarts and any(task.request.critical or task.request.may_break for task in planned.tasks)
         ]
-        found = target(effect.before, effect.after, self._cluster, _may_drop_clients(effect), to_be_mended=broken)
+        found = target(
+            effect.before, effect.after, self._cluster, _may_drop_clients(effect, self._options), to_be_mended=broken
+        )
         # A member that moves to another peer URL need not answer at the old one.
         return found._replace(peer_urls=()) if effect.peer_urls else found
 
@@ -213,10 +215,11 @@ class Rolling:
         return Step(through.host.name, title, (instruction,), reasons_of(effect.tasks), (diff,))
 
 
-def _may_drop_clients(effect: Effect) -> bool:
-    """A rollback needs no name in raftmend_allow, so it counts as named only where it takes a listener away."""
+def _may_drop_clients(effect: Effect, options: Options) -> bool:
+    """A rollback needs no name in raftmend_allow, so without one it may drop clients only with their listener."""
     named = [task.request for task in effect.tasks if task.request.allowed]
-    if isinstance(effect.before, Member) and all(each.id == ROLLBACK and not each.may_break for each in named):
+    is_bare_rollback = set(options.allow) <= {PENDING} and all(each.id == ROLLBACK for each in named)
+    if isinstance(effect.before, Member) and is_bare_rollback:
         old, new = effect.before.live_config, effect.after.config
         return bool(named) and any(set(old.items(name)) - set(new.items(name)) for name in LISTEN.values())
     return bool(named)

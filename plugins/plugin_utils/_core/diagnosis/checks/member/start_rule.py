@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ......module_utils._host.etcd.start_rule import Candidate, Peer, start_blocker
+from ......module_utils._host.etcd.start_rule import Candidate, Peer, rejoin_blocker, start_blocker
 from ....common.versions import Version, find_version
 from ....formats.launch.paths import host_path
 from ....model.cluster import Cluster
@@ -18,12 +18,21 @@ def data_dir(member: Service) -> str | None:
 
 def why_not_start(before: Service, after: Service) -> str | None:
     """`after` is the service with the files that it would start on."""
-    if not isinstance(before, Member):
+    return start_blocker(_candidate(before, after), _peers(before)) if isinstance(before, Member) else None
+
+
+def why_not_rejoin(service: Service) -> str | None:
+    """Why the files of a member that runs with no leader must not be mended."""
+    if not isinstance(service, Member) or service.state is not State.RUNNING or service.is_up:
         return None
+    return rejoin_blocker(_candidate(service, service), _peers(service))
+
+
+def _candidate(before: Member, after: Service) -> Candidate:
     # Where the plan moves a directory, only the host can look into the new one; it does so before the start.
     stays = data_dir(before) == data_dir(after) and before.config.text("wal-dir") == after.config.text("wal-dir")
     listed_id = before.stored.id if before.stored else None
-    candidate = Candidate(
+    return Candidate(
         label=str(before),
         data_path=before.storage.path or "Its data directory",
         has_wal=before.storage.has_wal if stays else True,
@@ -33,11 +42,13 @@ def why_not_start(before: Service, after: Service) -> str | None:
         expected_member_id=listed_id,
         forces_new_cluster=after.config.enabled("force-new-cluster"),
         was_turned_away=not before.is_up and any(_REMOVED in line for line in before.log[-30:]),
-        is_running=before.state is State.RUNNING,
+        is_up=before.is_up,
     )
-    peers = [_peer(member) for member in before.cluster.members if member is not before]
-    peers += [Peer(link.url, True, cluster_id=link.cluster_id) for link in links_to_unread_peers(before)]
-    return start_blocker(candidate, peers)
+
+
+def _peers(member: Member) -> list[Peer]:
+    unread = [Peer(link.url, True, cluster_id=link.cluster_id) for link in links_to_unread_peers(member)]
+    return [*(_peer(other) for other in member.cluster.members if other is not member), *unread]
 
 
 def links_to_unread_peers(member: Member) -> list[Link]:
