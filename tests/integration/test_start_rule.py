@@ -55,7 +55,7 @@ def test_no_playbook_starts_the_old_cluster_beside_a_restored_one(lab):
     assert wait_until(lambda: header(cluster, "node2"), "the old cluster")["cluster_id"] == old_id
 
 
-def test_a_copy_of_another_members_data_is_named_and_never_started(lab):
+def test_a_copy_of_another_members_data_is_named_and_never_started(lab, tmp_path):
     cluster = lab(THREE)
     original = f"{header(cluster, 'node2')['member_id']:x}"
     cluster.stop_etcd("node2")
@@ -74,6 +74,15 @@ def test_a_copy_of_another_members_data_is_named_and_never_started(lab):
     assert f"member remove {original}" not in run.output
     assert not cluster.etcd_pid("node3")
     assert cluster.etcdctl("node1", "member", "list").stdout == members
+
+    # A module reads only node3, so the host has to learn from the peers whose place this is.
+    playbook = tmp_path / "setting.yml"
+    task = {"raftmend.etcd.setting": {"name": "snapshot-count", "value": 5000, "restart": "{{ restarts }}"}}
+    playbook.write_text(str([{"hosts": "node3", "gather_facts": False, "tasks": [task]}]))
+    before = files(cluster, ENV)
+    for restarts in (True, False):
+        assert f"holds the data of member {original}" in fails(cluster, playbook, restarts=restarts).output
+        assert (cluster.etcd_pid("node3"), files(cluster, ENV)) == (None, before)
 
 
 def test_a_member_that_would_not_come_back_is_left_running(lab):

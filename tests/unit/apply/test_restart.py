@@ -205,7 +205,6 @@ def test_a_request_that_fails_once_before_the_restart_is_still_part_of_the_proof
 
 def test_a_copy_is_known_by_the_peers_member_list_where_the_plan_had_none(member):
     member.crash()
-    member.target = member.target._replace(member_id=None)
     member.set_up("after", access={"peer_urls": ["https://192.0.2.1:2380"]})
     member.stored.append({"ID": "13", "name": "d", "peerURLs": ["https://192.0.2.1:2380"]})
     assert "the member list has d for this host" in member.restart("new")["stopped"]

@@ -47,7 +47,7 @@ def kill():
 def test_it_pauses_after_a_phase_and_goes_on_from_what_the_cluster_shows(cluster, define):
     define(marking("a"), marking("b"), marking("c"))
     cluster.succeed("marks", until="a")
-    assert marks(cluster) == "a"
+    assert marks(cluster) == "a" and cluster.rounds[0].plan.notes == ("The run pauses after the phase a.",)
     assert cluster.rounds[-1].text == "PAUSED  before the phase b. To go on, run again without raftmend_until."
     cluster.succeed("marks", until="c")
     assert [turn.text for turn in cluster.rounds] == ["PHASE b  leave the mark b", "PHASE c  leave the mark c", ""]
@@ -128,3 +128,12 @@ def test_the_gate_stops_a_roll_when_a_member_dies_meanwhile(cluster):
         "repair", after_each_step=lambda: cluster.hosts.restarts and cluster.scene["node2"].crash(), **ROLL
     )
     assert "a quorum needs 2" in run.stopped and cluster.hosts.restarts == ["etcd node2"]
+
+
+def test_the_variables_of_a_run_that_was_cut_short_are_named(cluster):
+    with pytest.raises(Killed):
+        cluster.run("repair", after_each_step=lambda: cluster.hosts.restarts and kill(), **ROLL)
+    with pytest.raises(RaftmendError, match="add raftmend_etcd_settings to this command"):
+        cluster.run("renew_certs")
+    cluster.succeed("repair")
+    assert "run again with its raftmend_etcd_settings" in cluster.rounds[0].text

@@ -32,6 +32,8 @@ def check_may_start(
     setup = target.before if is_undo else target.after
     member_id, cluster_id = wal_identity(wal_directory(setup.data_dir, setup.wal_dir))
     statuses = _ask_peers(ClusterClient(context, setup.access), target, context.timeout)
+    # Without a member list, the plan knows the member's ID only from the data that is in question.
+    listed_id = None if target.stored_members else _listed_at(setup.access.get("peer_urls", ()), statuses, cluster_id)
     candidate = Candidate(
         label="etcd",
         data_path=setup.wal_dir or setup.data_dir,
@@ -39,7 +41,7 @@ def check_may_start(
         member_id=member_id or target.member_id,
         cluster_id=cluster_id,
         expected_cluster_id=target.cluster_id,
-        expected_member_id=target.member_id or _listed_at(setup.access.get("peer_urls", ()), statuses, cluster_id),
+        expected_member_id=listed_id or target.member_id,
         forces_new_cluster=setup.forces_new_cluster,
         is_up=was_up,
     )

@@ -141,7 +141,8 @@ def _surroundings(service: Service) -> object:
 def _starts_on_request(effect: Effect, wishes: Sequence[tuple[Task, object]]) -> bool:
     if any(isinstance(wish, Start) and task.request.allowed for task, wish in wishes):
         return True
-    effect.notes.append(f"{effect.before} was stopped on purpose, and stays stopped.")
+    why = why_not_start(effect.before, effect.after)
+    effect.notes.append(f"{effect.before} was stopped on purpose, and stays stopped. {why or ''}".rstrip())
     return False
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...common.finding_kinds import Severity
 from ...plan.history import run_id
-from .intent import check_no_other_is_unfinished, intent_of, run_to_resume
+from .intent import check_no_other_is_unfinished, intent_of, run_to_resume, what_is_left_out
 from .phases import check_pause, next_round
 from .types import Files, Operation, Round, Situation
 
@@ -28,6 +28,8 @@ def advance(operation: Operation, situation: Situation) -> Round:
             return Round(look_again=True, more=True)
         _start(operation, situation)
     turn = next_round(operation, situation)
+    if not run.rounds and (note := what_is_left_out(operation, situation)):
+        turn = replace(turn, text=f"{note}\n{turn.text}".rstrip())
     turn = replace(turn, files=turn.files or _new_files(operation, situation))
     run.rounds += 1
     run.stopped = turn.stop

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from ...common.errors import RaftmendError
 from ...common.json_type import Json
 from ...common.playbook_command import playbook_command
+from ...common.wording import listed
 from ...inventory.options import Options
 from ...plan.history import MODULE, ROLLBACK, PastRun, past_runs, run_id
 from .types import Operation, Situation
@@ -46,12 +47,29 @@ def check_no_other_is_unfinished(operation: Operation, situation: Situation) -> 
     inventory = situation.evidence["inventory"]
     lines = [
         f"Run {past} has not finished, so {operation.command} does not begin. Nothing was changed.",
-        "To finish that run, give this command the variables that it had:",
+        f"To finish that run, add {_variables_of(past)} to this command, as before:"
+        if past.intent
+        else "To finish that run:",
         f"  {playbook_command(past.command, inventory)}",
     ]
     if past.command != ROLLBACK and not past.irreversible_phase:
         lines += ["To undo it:", f"  {playbook_command(ROLLBACK, inventory, f'raftmend_run={past.id}')}"]
     raise RaftmendError("\n".join(lines))
+
+
+def what_is_left_out(operation: Operation, situation: Situation) -> str:
+    """A run with other variables does not do what the one that was cut short had yet to begin."""
+    past = _unfinished_run(situation)
+    if past is None or past.command != operation.command or past.intent in (None, {}, situation.run.intent):
+        return ""
+    return (
+        f"NOTE  Run {past} was cut short, and may not have reached every host. "
+        f"To complete its change, run again with its {_variables_of(past)}."
+    )
+
+
+def _variables_of(run: PastRun) -> str:
+    return listed([f"raftmend_{name}" for name in run.intent or ()], most=12)
 
 
 def _unfinished_run(situation: Situation) -> PastRun | None:

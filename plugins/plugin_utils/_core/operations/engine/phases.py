@@ -62,7 +62,9 @@ def _planned(operation: Operation, phase: Phase, situation: Situation) -> Round:
     if not plan.is_partial:
         run.planned_phases.append(phase.id)
     if plan.steps:
-        plan = replace(plan, notes=(*plan.notes, *_points_of_no_return(operation, phase)))
+        pause = operation.pause(situation.options)
+        pausing = [f"The run pauses after the phase {pause.after}."] if pause and not run.plans else []
+        plan = replace(plan, notes=(*plan.notes, *_points_of_no_return(operation, phase), *pausing))
         if not phase.reversible:
             run.irreversible_phase = run.irreversible_phase or phase.name
     is_last = phase is operation.phases[-1] and phase.once_a_run and not plan.is_partial and not operation.finish
