@@ -203,3 +203,10 @@ def test_a_variable_leaves_only_if_another_file_expands_it_into_a_setting(host):
 def test_a_value_that_is_cut_from_a_file_is_cut_from_the_log_in_any_sentence(host):
     (host / "0.log").write_text("node1 could not log in with 7-hunter2, sorry\n")
     assert logs.read_log({"files": [str(host / "0.log")]}) == ["node1 could not log in with REDACTED_1_, sorry"]
+
+
+@pytest.mark.parametrize("text", ["ETCD_MAX_WALS=5 # ask hunter2\n", "# ask hunter2\nETCD_MAX_WALS=5\n"])
+def test_a_comment_that_etcd_has_quoted_is_cut_from_the_log_also_once_it_is_moved(host, text):
+    (host / "env").write_text(text)
+    (host / "0.log").write_text('invalid value "5 # ask hunter2" for ETCD_MAX_WALS\n')
+    assert logs.read_log({"files": [str(host / "0.log")]}) == ['invalid value "5 REDACTED_1_" for ETCD_MAX_WALS']

@@ -89,6 +89,13 @@ class Cuts:
                 made.append(cut)
         return made
 
+    def comments(self, expanded: AbstractSet[str]) -> Iterator[str]:
+        """With their sign. systemd takes one behind a value for a part of it, and etcd then quotes it in its log."""
+        for cut in self.made(expanded):
+            line = self.text[self.text.rfind("\n", 0, cut.start) + 1 : cut.end]
+            if cut.label == COMMENT and "#" in line:
+                yield line[line.index("#") :]
+
     def shown(self, expanded: AbstractSet[str]) -> str:
         return self.shown_parts(expanded, [(0, len(self.text))])[0]
 

@@ -39,9 +39,10 @@ _SUBJECT = ("SERIALNUMBER", "STREET", "POSTALCODE", "UID")
 
 def redact_lines(lines: Sequence[str], withheld: Iterable[str] = ()) -> List[str]:
     """`withheld` are values that were cut from this host's files, and that a program may repeat in any form."""
-    known = sorted(withheld, key=len, reverse=True)
+    text = "\n".join(lines)
+    known = sorted((value for value in withheld if value in text), key=len, reverse=True)
     pattern = re.compile(r"(?<![\w.])(?:{})(?!\w)".format("|".join(map(re.escape, known)))) if known else None
-    text = _KEY.sub(lambda key: key.group(1) + _CUT + "\n" * key.group().count("\n"), "\n".join(lines))
+    text = _KEY.sub(lambda key: key.group(1) + _CUT + "\n" * key.group().count("\n"), text)
     return [_redact_line(pattern.sub(_CUT, line) if pattern else line) for line in text.split("\n")] if lines else []
 
 

@@ -61,6 +61,7 @@ class Sources:
             for whole in [cuts.text[cut.start : cut.end]]
             for value in (whole, whole.partition(":")[2] if " " not in whole else "")
         }
+        values |= {comment for cuts in self._texts.values() for comment in cuts.comments(self.expanded)}
         return {value for value in values if not _ORDINARY.fullmatch(value) and value not in shown}
 
     def _follow(self, paths: Iterable[str], unit: str = "", context: str = "") -> None:
