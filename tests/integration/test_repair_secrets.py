@@ -125,6 +125,7 @@ def test_planted_secrets_stay_on_the_host_through_a_repair_and_ours_stay_off_it(
     for host in cluster.hosts:
         host.run(["rm", "-f", paths.ca_key])
     variables = {
+        "raftmend_workers": True,
         "raftmend_etcd_user": "root",
         "raftmend_etcd_password": "{{ lookup('env', 'LOGIN') }}",
         "raftmend_ca_key": "{{ lookup('env', 'CA_KEY') }}",
