@@ -39,8 +39,8 @@ CLIENT = {"etcd-certfile": "client.crt", "etcd-keyfile": "client.key", "etcd-caf
 ETCDCTL = {"etcd-certfile": "--cert", "etcd-keyfile": "--key", "etcd-cafile": "--cacert"}
 HOST_CODE = """
 import json, os, sys
-from plugins.module_utils._host.pki import read_pki_file
-from plugins.module_utils._host.probe import probe
+from plugins.module_utils._host.system.pki import read_pki_file
+from plugins.module_utils._host.etcd.probe import probe
 url, credentials = json.loads(sys.argv[1])
 files = {name: read_pki_file(name) for name in os.listdir(".") if os.path.isfile(name)}
 print(json.dumps({"files": files, "link": url and probe(url, "client", credentials, 60)}))

@@ -82,7 +82,7 @@ def is_switch_value(text: str) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _meant(name: str, names: FrozenSet[str]) -> Optional[str]:
-    """The name itself, or the one that is a slip of the finger away: correcting a slip takes its value."""
+    """The name itself, or the one that is one typo away, since a typo can be corrected only with its value."""
     if name in names:
         return name
     for candidate in difflib.get_close_matches(name[:100], sorted(names), n=2, cutoff=0.75):

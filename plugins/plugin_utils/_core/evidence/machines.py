@@ -65,7 +65,7 @@ def one_entry_per_machine(entries: Mapping[str, Json]) -> dict[str, Json]:
             machines.append([name])
     for name in (each for each in names if not each.was_visited):
         holders = [machine for machine in machines if _leads_to(name, machine)]
-        # Two names in one group are meant for two machines, and one of them may have a slip in its address.
+        # Two names in one group are meant for two machines, and one of them may have a typo in its address.
         if len(holders) == 1 and not any(name.roles & each.roles for each in holders[0]):
             holders[0].append(name)
     merged = dict(entries)

@@ -86,7 +86,7 @@ def closest(name: str, names: Iterable[str]) -> str | None:
 
 
 def misspelling_of(name: str, names: Iterable[str]) -> str | None:
-    """The one name that is a slip of the finger away."""
+    """The one name that is one typo away."""
     near = []
     for candidate in difflib.get_close_matches(name[:100], sorted(names), n=2, cutoff=0.75):
         shared = sum(block.size for block in difflib.SequenceMatcher(None, name, candidate).get_matching_blocks())

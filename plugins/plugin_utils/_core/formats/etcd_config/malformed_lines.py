@@ -114,7 +114,7 @@ def add_strays(reading: Reading, table: Table) -> None:
 
 
 def blame(reading: Reading, evaluate: Evaluate) -> Config:
-    """The verdict, with whatever follows from a slip folded into that slip's own problem."""
+    """The verdict, with whatever follows from a malformed line folded into that line's own problem."""
     if not reading.malformed_lines:
         return evaluate(reading.entries).config
 
@@ -136,7 +136,7 @@ def blame(reading: Reading, evaluate: Evaluate) -> Config:
 def _stoppers(
     malformed_lines: Sequence[MalformedLine], mended: Callable[[Iterable[MalformedLine]], Resolved], meant: Resolved
 ) -> list[MalformedLine]:
-    """The fewest slips that must be mended for etcd to get as far as it would with none."""
+    """The fewest lines that must be mended for etcd to get as far as it would with none."""
 
     def refusals(resolved: Resolved) -> set[str]:
         return {problem.summary for problem in resolved.config.problems if problem.fatal}

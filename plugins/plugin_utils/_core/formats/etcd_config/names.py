@@ -16,7 +16,7 @@ from .types import Problem
 
 
 def explain_unknown(reading: Reading, table: Table) -> None:
-    """Turn each unknown name into a problem or a slip, or pass over it if it is somebody else's."""
+    """Turn each unknown name into a problem or a malformed line, or pass over it if it is somebody else's."""
     dropped_flags = []
     by_yaml_key = {gone.spec.yaml_key: name for name, gone in table.dropped.items()}
     for entry in reading.unknown:

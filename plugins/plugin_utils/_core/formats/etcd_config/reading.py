@@ -29,7 +29,7 @@ class MalformedLine:
 
     meant: Entry
     kind: Kind
-    # Slips with one cause make one problem. It reads on from their keys: "X and Y: <cause>".
+    # Lines with one cause make one problem. It reads on from their keys: "X and Y: <cause>".
     cause: str
     advice: str
     edits: tuple[Edit, ...] = ()

@@ -55,7 +55,7 @@ def meant_lines(text: str) -> Iterator[Line]:
     for number, whole in enumerate(text.split("\n"), 1):
         content = whole.rstrip("\r")
         match = _LINE.fullmatch(content)
-        # "NOTE: ..." is prose, and "ETCD_NAME: ..." is a slip.
+        # "NOTE: ..." is prose, and "ETCD_NAME: ..." is a mistake.
         if match and (match["equals"] != ":" or "_" in match["name"]):
             value, comment = _value_and_comment(match["rest"])
             parts = match["lead"], bool(match["export"]), match["equals"], match["rest"]

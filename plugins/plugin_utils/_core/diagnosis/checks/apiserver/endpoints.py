@@ -23,7 +23,7 @@ from ..member.members import is_learner, listens_at
 DEAD = Kind(
     "apiserver.dead_endpoint",
     symptom="kube-apiserver logs failed connections without end. If no endpoint is left, it exits after 20 s.",
-    cause="--etcd-servers or --etcd-servers-overrides has a URL that no voting member serves: an old host, or a slip.",
+    cause="--etcd-servers or --etcd-servers-overrides has a URL that no voting member serves: an old host, or a typo.",
     fix="On request, it is replaced by the members' URLs.",
     errors=(
         "addrConn.createTransport failed to connect",

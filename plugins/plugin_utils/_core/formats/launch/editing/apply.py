@@ -128,7 +128,7 @@ def _mentions(launch: Launch, edit: Edit) -> int:
 
 
 def _mangled_lines(launch: Launch, name: str, value: str | None = None) -> int:
-    """A line that yields the very `value` asked for is right, however much it looks like a slip."""
+    """A line that yields the very `value` asked for is right, however much it looks like a mistake."""
     return sum(entry.name == name and (value is None or entry.actual != value) for entry in launch.mangled)
 
 
