@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from cryptography import x509
+
 from tests.lab import Cluster, Host, days_from_now, wait_until
 
 Act = Callable[[Cluster, Host], object]
@@ -45,6 +47,15 @@ def mend_certificate(cluster: Cluster, host: Host) -> None:
 def drop_address(cluster: Cluster, host: Host) -> None:
     spoil_certificate(cluster, host, cluster.paths(host).server_cert, sans=["localhost", host.name, "127.0.0.1"])
     assert cluster.etcdctl(host, "--command-timeout=1s", "get", "health", check=False).returncode
+
+
+def give_address_back(cluster: Cluster, host: Host) -> None:
+    """A renewal keeps a certificate's names, so its new one lacks the address too."""
+    mend_certificate(cluster, host)
+    path = cluster.paths(host).server_cert
+    names = cluster.certificate(host, path).extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    if host.address not in [str(name.value) for name in names]:
+        cluster.reissue(host, path, sans=[*(str(name.value) for name in names), host.address])
 
 
 def let_fall_due(cluster: Cluster, host: Host) -> None:
@@ -96,7 +107,7 @@ def mount_data(cluster: Cluster, host: Host) -> None:
 NO_FAULT = Fault("no fault", 6, nothing, nothing, still_serves=True)
 FAULTS = [
     NO_FAULT,
-    Fault("a certificate without its address", 3, drop_address, mend_certificate),
+    Fault("a certificate without its address", 3, drop_address, give_address_back),
     Fault("a certificate that is due", 3, let_fall_due, mend_certificate, still_serves=True),
     Fault("a lost key", 1, lose_key, find_key),
     Fault("a crash on a bad setting", 2, crash_on_setting, mend_setting),
