@@ -8,7 +8,6 @@ from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.operations.renewal.due import unread_hosts
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import setting_requests
-from tests.unit.rotation.test_rotation import assert_rotated, rotate
 from tests.unit.scene import Scene
 
 
@@ -46,12 +45,6 @@ def test_a_member_with_two_names_counts_once(identified):
     assert (len(cluster.members), cluster.up, len(model.apiservers)) == (3, 2, 1)
     plan = make_plan(model, setting_requests(model.members[:2], {"snapshot-count": 5}), Options())
     assert plan.steps == () and {each.host for each in plan.refusals} == {"node1", "node2"}
-
-
-def test_a_rotation_finishes_where_the_host_of_the_ca_has_two_names(simulate):
-    cluster = simulate(Scene(apiservers=2))
-    rotate(cluster, bend=second_name)
-    assert_rotated(cluster)
 
 
 def test_the_machine_has_the_name_and_variables_of_the_etcd_group_and_the_roles_of_all():

@@ -5,6 +5,7 @@ import pytest
 from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.operations.rollback.rotation import phases_in_force
 from tests.unit import pki
+from tests.unit.model.test_machines import second_name
 from tests.unit.scene import STARTED, Scene
 from tests.unit.simulation.hosts import Killed
 
@@ -203,3 +204,9 @@ def test_a_rollback_goes_back_one_phase_at_a_time(next_ca, ca, leaf, numbers, mo
     left = list(phases_in_force({"node1": journal}).values())
     assert [entry["number"] for entries in left[:1] for entry in entries["node1"]] == numbers
     assert (len(left) > 1) is more
+
+
+def test_a_rotation_finishes_where_the_host_of_the_ca_has_two_names(simulate):
+    cluster = simulate(Scene(apiservers=2))
+    rotate(cluster, bend=second_name)
+    assert_rotated(cluster)
