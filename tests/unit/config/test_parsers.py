@@ -69,6 +69,14 @@ def test_yaml_is_gos_yaml():
     assert [config.value(name) for name in ("max-wals", "pre-vote", "name")] == [8, False, "1:30"]
 
 
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("name:\ta\tb\t# c\n", "a\tb"), ("x: &n a\ny: &n b\nname: *n\n", "b"), ("name: !!str 010\n", "010")],
+)
+def test_tabs_anchors_and_tags_are_read_as_go_reads_them(text, name):
+    assert judged(yaml=text).value("name") == name
+
+
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(30))
 CHAIN = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(2000)) + "name: *a2000\n"
 
@@ -84,8 +92,12 @@ CHAIN = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(
         ("name: a\n\tb: c\n", "etcd.yml:2"),
         ("name: \x00", "control characters"),
         ("name: \udcff", "UTF-8"),
+        (f"a: &a {'x' * 100_000}\nname: [{'*a,' * 1000}]", "aliases"),
+        ("a: [.inf]", "not a number that JSON has"),
+        ("[a]: b", "a key is not plain text"),
+        ("<<: a", "<< takes a mapping"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_unusable_yaml_is_one_clear_refusal(text, why):
     config = judged(yaml=text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -14,30 +14,72 @@ from ...common.errors import RaftmendError
 from ..text.traced import BOM, Char, Text
 from .scalars import plain_scalar
 
+_MOST_CHARACTERS = 1 << 20
 _DEEPEST = 60
 _MOST_NODES = 100_000
 _STYLES = {None: "yaml-plain", "'": "yaml-single", '"': "yaml-double"}
 _ESCAPE_LENGTHS = {"x": 4, "u": 6, "U": 10}
+_LINE_BREAKS = "\r\n\x85\u2028\u2029"
+_BLOCK_HEADER = re.compile(r"[-+\d]{0,2} *\t[ \t]*")
+_UNTAGGED = "?"
+_INVALID = "not valid YAML or JSON"
+
+
+class YamlError(RaftmendError):
+    def __init__(self, path: str, line: int | None, problem: str) -> None:
+        super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}")
+        self.line, self.problem = line, problem
 
 
 class _Loader(yaml.SafeLoader):
+    """Go's parser takes tabs as separators, and an anchor that is defined twice. PyYAML's own takes neither."""
+
     depth = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.depth += 1
         if self.depth > _DEEPEST:
             raise yaml.MarkedYAMLError(problem="it is nested too deeply", problem_mark=self.get_mark())
+        if not self.check_event(yaml.AliasEvent):
+            self.anchors.pop(self.current_event.anchor, None)
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
 
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        """Only the tags of scalars are read. `data` types a plain one by Go's rules, which are not PyYAML's."""
+        return _UNTAGGED if kind is ScalarNode and implicit[0] else self.DEFAULT_SCALAR_TAG
+
     def scan_to_next_token(self) -> None:
-        """Go takes a tab as a separator wherever it cannot be indentation; PyYAML never does."""
         while True:
             super().scan_to_next_token()
             if self.peek() != "\t" or not (self.flow_level or not self.allow_simple_key):
                 return
             self.forward()
+
+    def scan_plain_spaces(self, indent: int, start_mark: Any) -> Any:
+        blanks = self._skip_blanks()
+        if self.peek() not in _LINE_BREAKS:
+            return blanks
+        folded = super().scan_plain_spaces(indent, start_mark)
+        # Once a line is indented far enough, a tab may follow.
+        while folded is not None and self.peek() == "\t" and self.column >= indent:
+            self._skip_blanks()
+            if self.peek() in _LINE_BREAKS:
+                folded = super().scan_plain_spaces(indent, start_mark) and ["\n"]
+        return folded
+
+    def scan_block_scalar_indicators(self, start_mark: Any) -> Any:
+        if header := _BLOCK_HEADER.match(self.buffer, self.pointer):
+            self.buffer = self.buffer[: header.start()] + header[0].replace("\t", " ") + self.buffer[header.end() :]
+        return super().scan_block_scalar_indicators(start_mark)
+
+    def _skip_blanks(self) -> list[str]:
+        blanks = []
+        while self.peek() in " \t":
+            blanks.append(self.peek())
+            self.forward()
+        return blanks
 
 
 def is_json(text: str) -> bool:
@@ -45,27 +87,35 @@ def is_json(text: str) -> bool:
 
 
 def compose(text: str, path: str) -> Node | None:
-    """The first document, or None if it is empty."""
+    """The first document, or None if it is empty. Neither etcd nor kubelet reads further."""
+    if len(text) > _MOST_CHARACTERS:
+        raise YamlError(path, None, "it is larger than 1 MiB")
+    if (stray := text.find("\n" + BOM)) >= 0:
+        raise YamlError(path, text.count("\n", 0, stray) + 2, f"{_INVALID}: the line begins with a byte order mark")
     try:
         root: Node | None = next(yaml.compose_all(text, _Loader), None)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise RaftmendError(f"{path}:{line}: not valid YAML or JSON: {error.problem}") from None
+        raise YamlError(path, line, f"{_INVALID}: {error.problem}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise RaftmendError(f"{path}:{line}: not valid YAML or JSON: it holds a byte that is not text") from None
+        raise YamlError(path, line, f"{_INVALID}: it has control characters, or is not text in UTF-8") from None
     except (ValueError, OverflowError):
-        raise RaftmendError(f"{path}: not valid YAML or JSON: an escape names no character") from None
-    _check_aliases(root, path, 0, count())
+        raise YamlError(path, None, f"{_INVALID}: an escape names no character") from None
+    size = 0
+    for node, depth in walk(root):
+        size += 1 + (len(node.value) // 100 if isinstance(node, ScalarNode) else 0)
+        if depth > _DEEPEST or size > _MOST_NODES:
+            raise YamlError(path, line_of(node), "its aliases refer to their own anchor, or expand without bound")
     return root
 
 
-def _check_aliases(node: Node | None, path: str, depth: int, visited: Iterator[int]) -> None:
-    if node and (depth > _DEEPEST or next(visited) > _MOST_NODES):
-        raise RaftmendError(f"{path}:{line_of(node)}: its aliases refer to themselves or expand without bound")
-    children = [each for pair in node.value for each in pair] if isinstance(node, MappingNode) else items(node)
-    for child in children:
-        _check_aliases(child, path, depth + 1, visited)
+def walk(node: Node | None, depth: int = 0) -> Iterator[tuple[Node, int]]:
+    """Every node with its depth, and once more for each alias of it."""
+    if node:
+        yield node, depth
+    for child in chain.from_iterable(node.value) if isinstance(node, MappingNode) else items(node):
+        yield from walk(child, depth + 1)
 
 
 def line_of(node: Node) -> int:
@@ -76,7 +126,7 @@ def entries(node: Node | None) -> dict[str, tuple[Node, Node]]:
     """Each key's node and value. Of two with one name the last counts."""
     found: dict[str, tuple[Node, Node]] = {}
     for key, value in node.value if isinstance(node, MappingNode) else ():
-        if key.tag.endswith(":merge"):
+        if key.value == "<<":
             for merged in reversed(items(value) or [value]):
                 found.update(entries(merged))
         elif isinstance(key, ScalarNode):
@@ -100,12 +150,17 @@ def text_at(node: Node | None, *keys: str) -> str:
     return str(found.value) if isinstance(found, ScalarNode) and data(found) is not None else ""
 
 
-def data(node: Node | None) -> Any:
+def data(node: Node | None, signed_exponents: bool = False) -> Any:
     if isinstance(node, MappingNode):
-        return {key: data(value) for key, (_unused, value) in entries(node).items()}
+        return {key: data(value, signed_exponents) for key, (_unused, value) in entries(node).items()}
     if isinstance(node, ScalarNode):
-        return node.value if node.style else plain_scalar(node.value)
-    return None if node is None else [data(item) for item in items(node)]
+        return node.value if is_text(node) else plain_scalar(node.value, signed_exponents=signed_exponents)
+    return None if node is None else [data(item, signed_exponents) for item in items(node)]
+
+
+def is_text(node: ScalarNode) -> bool:
+    """Whether its quotes or its tag make it text, whatever it spells."""
+    return node.tag != _UNTAGGED and not node.tag.endswith((":int", ":bool", ":float", ":null"))
 
 
 def scalar_chars(node: ScalarNode, text: str, path: str) -> Text:
