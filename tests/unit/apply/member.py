@@ -12,6 +12,7 @@ from plugins.module_utils._host.apply import clients, gates, launchers, members,
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.etcd.health import Proof
 from plugins.module_utils._host.etcd.rpc import Caller, encode
+from plugins.module_utils._host.etcd.status import MemberStatus
 from plugins.module_utils._host.protocol import FileChange, RestartService, Setup, Target, WriteFiles
 
 CLUSTER = "c1"
@@ -132,7 +133,7 @@ class LocalMember(launchers.Unit):
         cluster_id = "f00" if self.running_on == "in another cluster" else CLUSTER
         proof = Proof(cluster_id, "a", 1 if self.running_on == "at an old revision" else 50)
         state = {"errors": {}, "members": self.stored, "alarms": list(self.alarms)}
-        return members.MemberStatus(state, proof if self.has_leader else None)
+        return MemberStatus(state, proof if self.has_leader else None)
 
     def _health(self):
         return {name: members.PeerHealth("is down" if name in self.down_peers else None) for name in "bc"}

@@ -4,11 +4,12 @@ import pytest
 
 from plugins.module_utils._host.apply import gates, members
 from plugins.module_utils._host.apply.gates import check_quorum
-from plugins.module_utils._host.apply.members import MemberStatus, PeerHealth
+from plugins.module_utils._host.apply.members import PeerHealth
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.etcd.connection import Reply
 from plugins.module_utils._host.etcd.health import Proof
 from plugins.module_utils._host.etcd.rpc import Caller, encode
+from plugins.module_utils._host.etcd.status import MemberStatus
 from plugins.module_utils._host.protocol import StepFailed, Target
 
 UP, DOWN = PeerHealth(None), PeerHealth("is down")
@@ -47,7 +48,7 @@ def client_error(stage, reason):
 
 
 @pytest.mark.parametrize(
-    "state, proof, is_up, is_down",
+    "state, proof, is_proven, is_down",
     [
         (LED, Proof(), True, False),
         ({**LED, "alarms": []}, None, False, False),
@@ -60,9 +61,9 @@ def client_error(stage, reason):
         ({"metrics": {"etcd_server_has_leader": 1}, "errors": {}}, None, False, False),
     ],
 )
-def test_a_member_is_up_only_on_proof_and_down_only_where_it_shows_no_leader(state, proof, is_up, is_down):
+def test_a_member_counts_only_on_proof_and_is_down_only_where_it_shows_no_leader(state, proof, is_proven, is_down):
     status = MemberStatus(state, proof)
-    assert (status.is_up, status.is_down) == (is_up, is_down)
+    assert (status.is_proven, status.is_down) == (is_proven, is_down)
 
 
 def answer_of(member_id, cluster_id=0xC1):

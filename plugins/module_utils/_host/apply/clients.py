@@ -8,12 +8,12 @@ from ..etcd.connection import Credentials
 from ..etcd.health import read_through, write_through
 from ..etcd.probe import probe
 from ..etcd.rpc import Caller
+from ..etcd.status import MemberStatus
 from ..protocol import Json, Setup, StepFailed, Target
 from ..system.network import dialled_from_elsewhere
 from ..system.parallel import gather
 from . import gates
 from .context import Context
-from .members import MemberStatus
 
 # A member that follows a leader serves at once. This covers an election, or a busy host.
 _SETTLING_SECONDS = 15

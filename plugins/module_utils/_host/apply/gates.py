@@ -4,9 +4,10 @@ import time
 from typing import Callable, List, Optional, TypeVar
 
 from ..etcd.connection import Connection, Credentials, Failed, Reply
+from ..etcd.status import MemberStatus
 from ..protocol import Json, StepFailed, Target
 from .context import Context
-from .members import ClusterClient, MemberStatus
+from .members import ClusterClient
 
 Answer = TypeVar("Answer")
 # A member that has just restarted needs a moment before it counts again.

@@ -7,51 +7,13 @@ from contextlib import suppress
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 from urllib.parse import urlsplit
 
-from ..etcd.answers import stored_members
 from ..etcd.client import EtcdClient, RequestFailed
 from ..etcd.health import Proof, prove_on_client_port, prove_on_peer_port
 from ..etcd.probe import probe
+from ..etcd.status import MemberStatus
 from ..protocol import Json, PeerUrlChange, StepFailed, Target
 from ..system.parallel import Job, gather
 from .context import Context
-
-
-def _hex(number: object) -> Optional[str]:
-    return format(int(str(number)), "x") if str(number).isdigit() and int(str(number)) else None
-
-
-class MemberStatus:
-    """What one member says of itself, and whether it has proven that it works."""
-
-    def __init__(self, state: Json, proof: Optional[Proof] = None) -> None:
-        status, metrics, proven = state.get("status", {}), state.get("metrics", {}), proof or Proof()
-        header = status.get("header") or state.get("header", {})
-        self.cluster_id = proven.cluster_id or _hex(header.get("cluster_id")) or state.get("peer", {}).get("cluster_id")
-        self.member_id = proven.member_id or _hex(header.get("member_id"))
-        self.leader_id = _hex(status.get("leader")) or (
-            self.member_id if metrics.get("etcd_server_is_leader") else None
-        )
-        self.has_leader = bool(proof or self.leader_id or metrics.get("etcd_server_has_leader"))
-        self.proven_revision = proven.revision
-        self.revision = proven.revision or int(header.get("revision", 0)) or None
-        self.database_bytes = int(status.get("dbSize", 0))
-        self.alarms: List[Json] = state.get("alarms", [])
-        self.members = stored_members(state)
-        gauges = {
-            found.group(1): value
-            for name, value in metrics.items()
-            for found in [re.match(r'etcd_network_active_peers.*Remote="(\w+)"', name)]
-            if found
-        }
-        # The ids of the peers that it is connected to; None where it does not say.
-        self.peers = {peer for peer, value in gauges.items() if value > 0} if gauges else None
-        # A learner refuses every request that would be proof. No gate counts on one.
-        self.is_up = proof is not None or (self.has_leader and bool(status.get("isLearner")))
-        failure = state["errors"].get("client", {})
-        # A member that has had no quorum since it started lets its client port hang.
-        hangs = not failure or (failure["reason"] == "timeout" and failure["stage"] in ("tls", "request"))
-        # It takes no part in a quorum, so its restart costs nothing. A member that cannot be asked is neither.
-        self.is_down = not self.has_leader and bool(hangs or status or "etcd_server_has_leader" in metrics)
 
 
 class PeerHealth(NamedTuple):
@@ -95,7 +57,7 @@ class ClusterClient:
         deadline = time.monotonic() + seconds
         while True:
             status = self.own()
-            if status.is_up or time.monotonic() > deadline:
+            if status.is_proven or time.monotonic() > deadline:
                 return status
             time.sleep(0.3)
 

@@ -59,7 +59,7 @@ def defragment(context: Context, instruction: Defragment) -> None:
     _check_space(target.before.data_dir, int(status.get("dbSizeInUse", before)))
     context.changed = True
     _request(etcd_client, "/maintenance/defragment", {}, ["defrag"])
-    if not cluster.own_when_up(context.restart_timeout).is_up:
+    if not cluster.own_when_up(context.restart_timeout).is_proven:
         raise StepFailed("etcd has not served since it was defragmented.")
     after, quota = _size(etcd_client), instruction.quota
     context.notes.append(f"{before / _MEBIBYTE:.1f} MiB before, {after / _MEBIBYTE:.1f} MiB now")

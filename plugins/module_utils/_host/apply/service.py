@@ -3,10 +3,11 @@
 import time
 from typing import Optional
 
+from ..etcd.status import MemberStatus
 from ..protocol import FileChange, Setup, StepFailed, Target
 from . import changes, gates, launchers
 from .context import Context
-from .members import ClusterClient, MemberStatus
+from .members import ClusterClient
 
 
 class NotIntact(StepFailed):
@@ -30,7 +31,7 @@ class Service:
         if self.program != "etcd":
             return gates.api_serves(setup.url, self.context.timeout, self.target.api_credentials)
         self.status = self.cluster(setup).own()
-        return self.status.is_up or (False if self.status.is_down else None)
+        return self.status.is_proven or (False if self.status.is_down else None)
 
     def await_new(
         self, setup: Setup, old: Optional[launchers.Process], revision: Optional[int], unqueryable: bool = False

@@ -8,6 +8,7 @@ from typing import List, Optional, Sequence, Set, Tuple
 
 from ..etcd.grpc import try_grpc
 from ..etcd.start_rule import Candidate, Peer, start_blocker
+from ..etcd.status import MemberStatus
 from ..etcd.storage import has_wal, wal_directory, wal_identity
 from ..protocol import StepFailed, Target
 from ..system.commands import run, which
@@ -16,7 +17,7 @@ from ..system.parallel import gather
 from ..system.units import find_units
 from . import changes, journal
 from .context import Context
-from .members import ClusterClient, MemberStatus
+from .members import ClusterClient
 
 # Of the peers that answer, each with its name.
 Statuses = List[Tuple[str, MemberStatus]]
@@ -66,7 +67,7 @@ def _peer(name: str, status: MemberStatus, own_is_running: bool) -> Peer:
         # While our own member runs, a balancer may lead back to it.
         member_id=None if own_is_running else status.member_id,
         cluster_id=status.cluster_id,
-        has_leader=status.has_leader,
+        has_leader=status.is_up,
         listed_ids=[entry["id"] for entry in status.members],
     )
 
