@@ -44,6 +44,7 @@ lint: .venv/ready
 
 docs: .venv/ready
 	$(BIN)/python -m tests.tools.findings_page
+	$(BIN)/python -m tests.tools.argument_specs
 	$(BIN)/python -m tests.tools.interface
 
 bench: .venv/ready

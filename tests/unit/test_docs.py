@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from plugins.plugin_utils._core.inventory.options import PREFIX, Options, read_options
-from tests.tools import findings_page
+from tests.tools import argument_specs, findings_page
 from tests.tools.installing import CHECKOUT
 
 VARIABLES = {PREFIX + option.name for option in fields(Options)}
@@ -40,6 +40,8 @@ def test_a_roles_spec_has_the_real_defaults(role):
     defaults = {name: spec.get("default") for name, spec in options.items() if name.startswith(PREFIX)}
     assert read_options(defaults) == Options()
     assert (role / "README.md").exists()
+    spec = role / "meta/argument_specs.yml"
+    assert spec.read_text() == argument_specs.filled_in(spec), "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(CHECKOUT)))

@@ -5,45 +5,51 @@ argument_specs:
     description: Diagnose saved evidence, with no hosts and no root.
     options:
       raftmend_evidence:
-        description: The evidence.json of an earlier run.
-        type: path
+        description: The file that C(analyze) reads.
+        type: str
         required: true
       raftmend_fail_on:
-        description: The severity that fails the run.
+        description: 'The severity that fails the run: C(critical), C(warning) or C(never).'
         type: str
-        choices: [critical, warning, never]
         default: critical
+        choices:
+          - critical
+          - warning
+          - never
       raftmend_output_dir:
         description: Where the reports go, relative to the working directory.
-        type: path
+        type: str
         default: raftmend-report
       raftmend_critical_days:
         description: A certificate that expires within these days is critical.
         type: int
         default: 7
       raftmend_warning_days:
-        description: One that expires within these is a warning.
+        description: A certificate that expires within these days is a warning.
         type: int
         default: 30
       raftmend_target_version:
-        description: An etcd release to judge the configuration for, ahead of an upgrade.
+        description: An etcd release, such as C("3.6"), to judge the configuration, certificates and CRLs for ahead
+          of an upgrade. Without a patch number it means the newest known patch.
         type: str
       raftmend_ignore:
-        description: Findings to waive, each with an id and a reason.
+        description: Findings to waive.
         type: list
         elements: dict
+        default: []
       raftmend_rules:
-        description: Checks of your own, as JMESPath expressions.
+        description: Checks of your own.
         type: list
         elements: dict
+        default: []
       raftmend_profile:
-        description: With C(cis), the CIS Kubernetes Benchmark's etcd controls are reported too.
+        description: C(cis) adds the CIS Kubernetes Benchmark's etcd controls.
         type: str
       raftmend_baseline:
-        description: Earlier evidence to compare with.
-        type: path
+        description: Earlier evidence, or an earlier report, to compare with.
+        type: str
       raftmend_anonymize:
-        description: Replace host names and addresses in the output.
+        description: Replace host names and addresses in the output of C(diagnose) and C(analyze).
         type: bool
         default: false
       raftmend_clock_skew_ms:
@@ -55,6 +61,6 @@ argument_specs:
         type: int
         default: 100
       raftmend_full_percent:
-        description: How full the quota or the disk may be.
+        description: How full the quota or the disk may be, up to 100.
         type: int
         default: 80

@@ -5,15 +5,18 @@ argument_specs:
     description: Find out why etcd is broken, and change nothing.
     options:
       raftmend_etcd_group:
-        description: The groups whose hosts run etcd.
+        description: The groups whose hosts run etcd. One of them that goes unchecked fails the run.
         type: list
         elements: str
-        default: [etcd]
+        default:
+          - etcd
       raftmend_control_plane_group:
-        description: The groups whose hosts run kube-apiserver.
+        description: The groups whose hosts run kube-apiserver. A stacked etcd is found there too.
         type: list
         elements: str
-        default: [kube_control_plane, kube-master]
+        default:
+          - kube_control_plane
+          - kube-master
       raftmend_client_group:
         description: Further groups to visit, whose hosts hold client certificates.
         type: list
@@ -23,7 +26,8 @@ argument_specs:
         description: A user to log in as, where etcd's own authentication is on.
         type: str
       raftmend_etcd_password:
-        description: That user's password.
+        description: The password of C(raftmend_etcd_user). It goes only to a server that the cluster's CA vouches
+          for, or to a plain-HTTP member.
         type: str
         no_log: true
       raftmend_timeout:
@@ -31,41 +35,47 @@ argument_specs:
         type: int
         default: 3
       raftmend_fail_on:
-        description: The severity that fails the run.
+        description: 'The severity that fails the run: C(critical), C(warning) or C(never).'
         type: str
-        choices: [critical, warning, never]
         default: critical
+        choices:
+          - critical
+          - warning
+          - never
       raftmend_output_dir:
         description: Where the reports go, relative to the working directory.
-        type: path
+        type: str
         default: raftmend-report
       raftmend_critical_days:
         description: A certificate that expires within these days is critical.
         type: int
         default: 7
       raftmend_warning_days:
-        description: One that expires within these is a warning.
+        description: A certificate that expires within these days is a warning.
         type: int
         default: 30
       raftmend_target_version:
-        description: An etcd release to judge the configuration for, ahead of an upgrade.
+        description: An etcd release, such as C("3.6"), to judge the configuration, certificates and CRLs for ahead
+          of an upgrade. Without a patch number it means the newest known patch.
         type: str
       raftmend_ignore:
-        description: Findings to waive, each with an id and a reason.
+        description: Findings to waive.
         type: list
         elements: dict
+        default: []
       raftmend_rules:
-        description: Checks of your own, as JMESPath expressions.
+        description: Checks of your own.
         type: list
         elements: dict
+        default: []
       raftmend_profile:
-        description: With C(cis), the CIS Kubernetes Benchmark's etcd controls are reported too.
+        description: C(cis) adds the CIS Kubernetes Benchmark's etcd controls.
         type: str
       raftmend_baseline:
-        description: Earlier evidence to compare with.
-        type: path
+        description: Earlier evidence, or an earlier report, to compare with.
+        type: str
       raftmend_anonymize:
-        description: Replace host names and addresses in the output.
+        description: Replace host names and addresses in the output of C(diagnose) and C(analyze).
         type: bool
         default: false
       raftmend_clock_skew_ms:
@@ -77,11 +87,15 @@ argument_specs:
         type: int
         default: 100
       raftmend_full_percent:
-        description: How full the quota or the disk may be.
+        description: How full the quota or the disk may be, up to 100.
         type: int
         default: 80
       raftmend_worker_group:
         description: The groups of workers.
         type: list
         elements: str
-        default: [kube_node, kube-node, calico_rr, calico-rr]
+        default:
+          - kube_node
+          - kube-node
+          - calico_rr
+          - calico-rr

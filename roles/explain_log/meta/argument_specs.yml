@@ -5,5 +5,5 @@ argument_specs:
     description: Explain a log file of etcd, etcdctl, kube-apiserver or kubelet.
     options:
       raftmend_log:
-        description: The log on the controller, as text or gzipped.
-        type: path
+        description: The file that C(explain_log) reads.
+        type: str

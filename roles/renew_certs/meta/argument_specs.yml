@@ -5,7 +5,7 @@ argument_specs:
     description: Renew the certificates of etcd and its clients.
     options:
       raftmend_renew_days:
-        description: Reissue the leaves that expire within these days.
+        description: C(renew_certs) reissues the leaves that expire within these days.
         type: int
         default: 30
       raftmend_renew_all:
@@ -18,7 +18,7 @@ argument_specs:
         elements: str
         default: []
       raftmend_renew_keys:
-        description: Give each reissued leaf a new key, of the old one's type.
+        description: Give each reissued leaf a new key.
         type: bool
         default: false
       raftmend_cert_days:
@@ -29,9 +29,10 @@ argument_specs:
         type: str
         no_log: true
       raftmend_workers:
-        description: Whether to visit the workers. Unset, they are visited where the network plugin uses etcd.
+        description: C(true) visits the workers, and C(false) does not. Unset, C(renew_certs) and C(rollback) visit
+          them when they need to. C(rotate_ca) always does.
         type: bool
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver.
+        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
         type: bool
         default: false

@@ -5,7 +5,8 @@ argument_specs:
     description: Repair etcd without making anything worse.
     options:
       raftmend_allow:
-        description: Ids of findings whose on-request repair may run, or that the change may cause.
+        description: Ids of findings whose on-request repair may run, or that the change may cause. C(setting) lets
+          a setting of your own move the data or drop clients.
         type: list
         elements: str
         default: []
@@ -15,14 +16,14 @@ argument_specs:
         elements: str
         default: []
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver.
+        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
         type: bool
         default: false
       raftmend_etcd_settings:
-        description: Settings to give every member, by flag name. Null removes one.
+        description: Settings for C(repair) to give every member, by flag name. Null removes one.
         type: dict
       raftmend_apiserver_settings:
-        description: The same for the etcd flags of every kube-apiserver.
+        description: Settings for C(repair) to give every kube-apiserver, by flag name. Null removes one.
         type: dict
       raftmend_ca_key:
         description: The CA's private key as PEM text, where no host has it. It stays on the controller.
@@ -33,7 +34,7 @@ argument_specs:
         type: int
         default: 120
       raftmend_snapshot:
-        description: Take a snapshot before the first restart.
+        description: Take a snapshot before the first restart or change of membership.
         type: bool
         default: true
       raftmend_keep_runs:
@@ -45,10 +46,13 @@ argument_specs:
         type: int
         default: 3
       raftmend_probe_style:
-        description: What replaces a kubelet probe that cannot pass.
+        description: 'What replaces a kubelet probe that cannot pass: a loopback C(metrics) listener, or an C(exec)
+          of etcdctl.'
         type: str
-        choices: [metrics, exec]
         default: metrics
+        choices:
+          - metrics
+          - exec
       raftmend_metrics_port:
         description: The port of a metrics listener that a repair adds.
         type: int

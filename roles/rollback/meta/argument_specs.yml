@@ -5,15 +5,16 @@ argument_specs:
     description: Undo a run that changed etcd.
     options:
       raftmend_run:
-        description: The id of the run to undo, if not the last.
+        description: The run that C(rollback) undoes, if not the last.
         type: str
       raftmend_allow:
-        description: Ids of critical findings that the rollback may bring back.
+        description: Ids of findings whose on-request repair may run, or that the change may cause. C(setting) lets
+          a setting of your own move the data or drop clients.
         type: list
         elements: str
         default: []
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver.
+        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
         type: bool
         default: false
       raftmend_restart_timeout:
@@ -21,6 +22,6 @@ argument_specs:
         type: int
         default: 120
       raftmend_snapshot:
-        description: Take a snapshot before the first restart.
+        description: Take a snapshot before the first restart or change of membership.
         type: bool
         default: true

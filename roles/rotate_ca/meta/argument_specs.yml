@@ -5,20 +5,26 @@ argument_specs:
     description: Replace etcd's CA and every leaf, without downtime.
     options:
       raftmend_until:
-        description: The phase after which to pause.
+        description: The phase after which an operation pauses. Of today's operations, C(rotate_ca) has several.
         type: str
       raftmend_rotate_until:
-        description: The same, where `drop` means the whole rotation.
+        description: The same as C(raftmend_until), for C(rotate_ca) alone. Here C(drop) means the whole rotation.
         type: str
         default: drop
-        choices: [prepare, trust, leaves, verify, drop]
+        choices:
+          - prepare
+          - trust
+          - leaves
+          - verify
+          - drop
       raftmend_ca_days:
-        description: The lifetime of the new CA. Unset, the old one's, and at least ten years.
+        description: The lifetime of a new or extended CA. Unset, it is the old one's, and after a rotation at least
+          ten years.
         type: int
       raftmend_cert_days:
         description: The lifetime of a new leaf, if not the old one's.
         type: int
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver.
+        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
         type: bool
         default: false

@@ -1,4 +1,7 @@
-"""The `raftmend_` variables: their types, their defaults, and clear errors for wrong ones."""
+"""The `raftmend_` variables: their types, their defaults, and clear errors for wrong ones.
+
+`make docs` writes the roles' argument specs from these, with the meanings that docs/variables.md gives.
+"""
 
 from __future__ import annotations
 
@@ -81,13 +84,14 @@ def _mappings(value: object) -> tuple[dict[str, Any], ...]:
     return tuple(dict(item) for item in value)
 
 
-def _one_of(*choices: str) -> Callable[[object], str]:
-    def read(value: object) -> str:
-        if value not in choices:
-            raise ValueError(f"must be one of {', '.join(choices)}")
-        return str(value)
+@dataclass(frozen=True)
+class _OneOf:
+    choices: tuple[str, ...]
 
-    return read
+    def __call__(self, value: object) -> str:
+        if value not in self.choices:
+            raise ValueError(f"must be one of {', '.join(self.choices)}")
+        return str(value)
 
 
 def _option(default: Any, read: Callable[[object], Any], *, secret: bool = False) -> Any:
@@ -107,7 +111,7 @@ class Options:
     timeout: int = _option(3, _seconds)
 
     # Judging
-    fail_on: str = _option("critical", _one_of("critical", "warning", "never"))
+    fail_on: str = _option("critical", _OneOf(("critical", "warning", "never")))
     critical_days: int = _option(7, _days)
     warning_days: int = _option(30, _days)
     target_version: str | None = _option(None, _release)
@@ -118,7 +122,7 @@ class Options:
     # Policy
     ignore: tuple[dict[str, Any], ...] = _option((), _mappings)
     rules: tuple[dict[str, Any], ...] = _option((), _mappings)
-    profile: str | None = _option(None, _one_of("cis"))
+    profile: str | None = _option(None, _OneOf(("cis",)))
 
     # Reports
     output_dir: str = _option("raftmend-report", _text)
@@ -133,7 +137,7 @@ class Options:
     allow_downtime: bool = _option(False, _boolean)
     run: str | None = _option(None, _text)
     until: str | None = _option(None, _text)
-    probe_style: str = _option("metrics", _one_of("metrics", "exec"))
+    probe_style: str = _option("metrics", _OneOf(("metrics", "exec")))
     metrics_port: int = _option(2381, _between(1, 65_535))
     etcd_settings: Mapping[str, Any] | None = _option(None, _mapping)
     apiserver_settings: Mapping[str, Any] | None = _option(None, _mapping)
@@ -150,7 +154,7 @@ class Options:
     renew_keys: bool = _option(False, _boolean)
     cert_days: int | None = _option(None, _days)
     ca_days: int | None = _option(None, _days)
-    rotate_until: str = _option("drop", _one_of("prepare", "trust", "leaves", "verify", "drop"))
+    rotate_until: str = _option("drop", _OneOf(("prepare", "trust", "leaves", "verify", "drop")))
 
     @property
     def login(self) -> dict[str, str] | None:
