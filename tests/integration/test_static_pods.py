@@ -12,11 +12,13 @@ from tests.integration.repairing import (
     ROLL,
     fails,
     files,
+    no_write_lost,
     pids,
     planned_hosts,
     running_with,
     succeeds,
 )
+from tests.integration.replacing import carry_out
 from tests.lab import Spec
 from tests.scenarios import missing_address, renewing, rotating
 from tests.scenarios.observing import losing_no_write, never_two_members_down
@@ -76,6 +78,23 @@ def test_a_change_that_stops_a_member_is_undone(cluster):
     assert files(cluster, MANIFESTS) == before
     assert cluster.etcd_works(first)
     assert pids(cluster, *others) == {name: old_pids[name] for name in others}
+
+
+def test_a_rollback_starts_a_stopped_pod_only_if_the_start_rule_allows_it(cluster, tmp_path):
+    node3, before = cluster["node3"], files(cluster, MANIFESTS)
+    with no_write_lost(cluster):
+        run = carry_out(cluster, tmp_path, "stop")
+        assert "its manifest is now /etc/kubernetes/etcd.yaml.stopped-" in run.output, run.output
+        assert not cluster.etcd_pid(node3)
+
+        node3.run("mv /var/lib/etcd/member /var/lib/away")
+        assert "holds no WAL" in fails(cluster, "rollback").output
+        assert not node3.exists(f"{MANIFESTS}/etcd.yaml")
+
+        node3.run("mv /var/lib/away /var/lib/etcd/member")
+        run = cluster.playbook("rollback")
+        assert cluster.etcd_works(node3) and files(cluster, MANIFESTS) == before, run.output
+    cluster.wait_healthy()
 
 
 def test_members_are_still_found_once_they_are_down(cluster):

@@ -9,6 +9,9 @@ from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple, Un
 Json = Dict[str, Any]
 Computed = Any
 ANY_CONTENT = "any"
+# What keeps a service stopped: a unit's drop-in of this name, or its manifest set aside with this and the run's id.
+STOPPED_DROP_IN = "raftmend-stopped.conf"
+STOPPED_SUFFIX = ".stopped-"
 _TYPE = "@type"
 
 
@@ -119,7 +122,7 @@ class WriteFiles(NamedTuple):
 
 
 class RestartService(NamedTuple):
-    """It also starts a service that is down."""
+    """It also starts a service that is down, or that `StopService` keeps stopped."""
 
     target: Target
     changes: Sequence[FileChange] = ()
@@ -133,6 +136,41 @@ class RestartService(NamedTuple):
     ungated: bool = False
     # The IDs of the members that have restarted already. The first that works is made the leader.
     successors: Sequence[str] = ()
+
+
+class StopService(NamedTuple):
+    """It stays stopped, also through a reboot. The fields are those of `RestartService`, and so is the gate."""
+
+    target: Target
+    was_up: bool = False
+    downtime: bool = False
+    ungated: bool = False
+    successors: Sequence[str] = ()
+
+
+class MoveDataAside(NamedTuple):
+    """Of a member that `StopService` keeps stopped."""
+
+    target: Target
+
+
+class AddMember(NamedTuple):
+    """`through` is a voter that stays. Its `stored_members` are the list that the change was planned on."""
+
+    through: Target
+    peer_urls: Sequence[str]
+    # etcd has learners from 3.4 on.
+    is_learner: bool = True
+
+
+class PromoteLearner(NamedTuple):
+    through: Target
+    member_id: str
+
+
+class RemoveMember(NamedTuple):
+    through: Target
+    member_id: str
 
 
 class VerifyStart(NamedTuple):
@@ -225,6 +263,11 @@ class ReadJournal(NamedTuple):
 Instruction = Union[
     WriteFiles,
     RestartService,
+    StopService,
+    MoveDataAside,
+    AddMember,
+    PromoteLearner,
+    RemoveMember,
     VerifyStart,
     WaitJoined,
     UpdatePeerUrls,
@@ -239,6 +282,8 @@ Instruction = Union[
     Sign,
     ReadJournal,
 ]
+# `rollback` cannot take these back.
+IRREVERSIBLE = (MoveDataAside, AddMember, PromoteLearner, RemoveMember)
 _TYPES = {name: kind for name, kind in dict(globals()).items() if hasattr(kind, "_fields")}
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._host.protocol import FileChange, WriteFiles
+from plugins.module_utils._host.protocol import FileChange, RemoveMember, Setup, Target, WriteFiles
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.operations.engine.types import Operation, Phase
 from plugins.plugin_utils._core.operations.known import OPERATIONS
@@ -94,6 +94,28 @@ def test_a_point_of_no_return_is_announced_at_the_start_and_ends_the_way_back(cl
         cluster.run("renew_certs")
     cluster.succeed("marks")
     assert marks(cluster) == "abc"
+
+
+def removing(**fields):
+    step = Step(
+        "node1",
+        "remove",
+        (RemoveMember(Target("etcd.service", "etcd", before=Setup(access={"client_urls": []})), "a3"),),
+    )
+    return marking("a", plan=lambda _situation: Plan((step,)), **fields)
+
+
+def test_a_change_that_cannot_be_undone_is_refused_unless_its_phase_says_so(cluster, define):
+    define(removing())
+    assert "has not announced that" in cluster.run("marks").plans[0].refusals[0].why
+    assert cluster.steps == []
+
+
+@pytest.mark.parametrize("snapshot", [True, False])
+def test_a_snapshot_comes_before_a_change_of_membership(cluster, define, snapshot):
+    define(removing(reversible=False))
+    titles = [step.title for step in cluster.run("marks", snapshot=snapshot).plans[0].steps]
+    assert titles == ["take a snapshot, and verify it"] * snapshot + ["remove"]
 
 
 @pytest.mark.parametrize("way_on", ["marks", "rollback"])

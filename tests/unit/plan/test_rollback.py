@@ -7,7 +7,7 @@ from plugins.plugin_utils._core.operations.rollback.planning import run_to_undo
 from plugins.plugin_utils._core.operations.rollback.rounds import plan_round
 from plugins.plugin_utils._core.plan.history import run_id
 from tests.unit import pki
-from tests.unit.plan.world import CA, ENV, SSL, World, outline
+from tests.unit.plan.world import CA, ENV, MANIFEST, SSL, World, outline
 from tests.unit.scene import Scene
 
 RUN = "20260101-000000-0000"
@@ -58,6 +58,42 @@ def test_a_process_that_never_saw_the_change_is_not_restarted():
     old = world.files("node2")[ENV]["text"]
     world.append("node2", "ETCD_SNAPSHOT_COUNT=5")
     assert outline(undo(world, ENV, old, unread=[world.key])) == ["WriteFiles node2"]
+
+
+def undo_stop_of_pod(has_wal, is_found=True):
+    """The run has changed node2's manifest, and then moved it out of kubelet's directory."""
+    world, parked = World(pods=True), f"/etc/kubernetes/etcd.yaml.stopped-{RUN}"
+    old = world.files("node2").pop(MANIFEST)
+    world.write("node2", parked, old["text"].replace("    - etcd\n", "    - etcd\n    - --snapshot-count=5\n"))
+    now = world.files("node2")[parked]
+    world.end("node2", has_wal=has_wal)
+    found = world.hosts["node2"]["found"]
+    found |= {"manifests": [], "parked_manifests": [parked] * is_found}
+    found["journal"] = {RUN: {"command": "repair", "changes": 3}}
+    world.hosts["node2"]["inspected"]["storage"][parked] = {"has_wal": has_wal}
+    common = {"kind": "file", "critical": (), "readers": {}, "unread": ()}
+    gone = {**common, "path": MANIFEST, "now": None, "file": {"missing": True}}
+    journal = [
+        {**gone, "number": 0, "before": state(old), "after": state(now), "old_file": old},
+        {**common, "number": 1, "path": parked, "before": None, "after": state(now), "now": state(now), "file": now},
+        {**gone, "number": 2, "before": state(now), "after": None, "old_file": now},
+    ]
+    evidence = world.evidence()
+    return plan_round(evidence, diagnose(evidence, Options()), {"node2": journal}, Options(), True), old["text"], parked
+
+
+def test_a_stopped_pod_is_started_on_its_first_manifest():
+    plan, first_text, parked = undo_stop_of_pod(has_wal=True)
+    (restart,) = plan.restarts
+    assert {change.path: change.text for change in plan.file_changes} == {MANIFEST: first_text, parked: None}
+    assert list(restart.changes) == plan.file_changes
+
+
+def test_a_stopped_pod_that_must_not_start_or_cannot_be_judged_stays_stopped():
+    plan, *_ = undo_stop_of_pod(has_wal=False)
+    assert plan.steps == () and "holds no WAL" in plan.refusals[0].why
+    with pytest.raises(RaftmendError, match="whether that may start again cannot be checked"):
+        undo_stop_of_pod(has_wal=True, is_found=False)
 
 
 def test_a_later_edit_is_never_overwritten():

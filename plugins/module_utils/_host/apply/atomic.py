@@ -77,7 +77,8 @@ def _discard(path: str) -> None:
         os.unlink(path)
 
 
-def _sync_directory(path: str) -> None:
+def sync_directory(path: str) -> None:
+    """The one that holds `path`."""
     descriptor = os.open(os.path.dirname(path), os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -122,7 +123,7 @@ class Replacement:
             for name in [*self.links, self.path]:
                 os.rename(_temporary(name), name)
         for name in [*self.links, self.path]:
-            _sync_directory(name)
+            sync_directory(name)
 
     def discard(self) -> None:
         for name in [*self.links, self.path]:

@@ -1,6 +1,7 @@
 """What the instructions of one step share."""
 
 import contextlib
+import time
 from typing import List, Optional
 
 from ..protocol import Json
@@ -29,6 +30,12 @@ class Context:
         if not record.entries:
             self._prune(with_entries=True)
         return record
+
+    def announce(self, change: Json) -> None:
+        """Journal a change that no rollback takes back, before it is tried."""
+        record = self._journal()
+        record.record.setdefault("irreversible", []).append(dict(change, time=time.time()))
+        record.save()
 
     def begin(self) -> None:
         """Called before the instructions of every step that is not read-only."""

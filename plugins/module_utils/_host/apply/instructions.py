@@ -3,7 +3,7 @@
 from typing import Any, Callable, Dict
 
 from .. import protocol
-from . import changes, gates, history, keys, kubeadm, members, reclaim, restart, snapshot, start
+from . import changes, data, gates, history, keys, kubeadm, members, membership, reclaim, restart, snapshot, start, stop
 from .context import Context
 
 Handlers = Dict[type, Callable[[Context, Any], None]]
@@ -24,15 +24,20 @@ def _update_peer_urls(context: Context, instruction: protocol.UpdatePeerUrls) ->
 
 
 CHANGING: Handlers = {
+    protocol.AddMember: membership.add,
     protocol.Compact: reclaim.compact,
     protocol.Defragment: reclaim.defragment,
     protocol.DisarmAlarm: reclaim.disarm,
     protocol.KubeadmRenew: kubeadm.renew,
     protocol.MakeKey: keys.make_key,
     protocol.MakeRecipient: keys.make_recipient,
+    protocol.MoveDataAside: data.move_aside,
+    protocol.PromoteLearner: membership.promote,
+    protocol.RemoveMember: membership.remove,
     protocol.RestartService: restart.restart,
     protocol.SealKey: keys.seal,
     protocol.Sign: keys.sign,
+    protocol.StopService: stop.stop,
     protocol.TakeSnapshot: snapshot.take,
     protocol.UpdatePeerUrls: _update_peer_urls,
     protocol.VerifyStart: restart.verify_start,

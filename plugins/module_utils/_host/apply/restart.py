@@ -2,30 +2,21 @@
 
 from typing import List, Optional
 
-from ..protocol import DisarmAlarm, Json, RestartService, Setup, StepFailed, VerifyStart, WaitJoined
-from . import changes, gates, journal, launchers, reclaim, start
+from ..protocol import DisarmAlarm, FileChange, Json, RestartService, StepFailed, VerifyStart, WaitJoined
+from . import changes, journal, launchers, reclaim, start, stop
 from .clients import Clients
 from .context import Context
+from .interruption import Interruption
 from .members import ClusterClient, change_peer_urls
 from .service import NotIntact, Service
 
 
-class _Restart:
+class _Restart(Interruption):
+    instruction: RestartService
+
     def __init__(self, context: Context, instruction: RestartService) -> None:
-        self.context = context
-        self.instruction = instruction
-        self.target = instruction.target
-        self.service = Service(context, self.target)
-        # The process that the plan saw. It counts even where systemctl is too slow to name it.
-        seen = launchers.identify(self.target.pid) if self.target.pid else None
-        self.old = self.service.launcher.process() or seen
-        self.serves = self.service.serves(self.target.before) if self.old else False
-        # One missed answer, in an election or on a slow disk, must not lift the gate from a member that votes.
-        still_runs = bool(instruction.was_up and seen)
-        self.was_serving = (self.serves is not False or still_runs) and not instruction.ungated
-        self.status = self.service.status
+        super().__init__(context, instruction)
         self.revision = (self.status and self.status.revision) or self.target.revision
-        self.others: List[Json] = []
         self.peer_entry: Optional[Json] = None
 
     def carry_out(self) -> None:
@@ -69,35 +60,15 @@ class _Restart:
             clients.note_what_works()
         return clients
 
-    def _check_gate(self, setup: Setup) -> None:
-        downtime, status = self.instruction.downtime, self.service.status
-        if status:
-            cluster = self.service.cluster(setup)
-            self.others = gates.retry_until(lambda: gates.check_quorum(cluster, status, self.target, downtime))
-        elif not downtime:
-            gates.retry_until(lambda: gates.check_other_apiserver(self.context, self.target))
-
-    def _pass_gate(self, setup: Setup) -> None:
-        self._check_gate(setup)
-        status = self.service.status
-        # The last of those that have restarted already, so that leadership moves only once.
-        order = self.instruction.successors
-        successors = sorted(
-            self.others, key=lambda other: order.index(other["id"]) if other["id"] in order else len(order)
-        )
-        if successors and status and status.leader_id and status.leader_id == status.member_id:
-            moved = self.service.cluster(setup).hand_over(successors[0])
-            self.context.notes.append(
-                "leadership moved to " + successors[0]["name"] if moved else "leadership could not be moved beforehand"
-            )
-
     def _change(self) -> List[changes.Recorded]:
         if self.instruction.peer_urls:
             self.peer_entry = change_peer_urls(
                 self.context, self.service.cluster(self.target.before), self.instruction.peer_urls
             )
+        planned = self.instruction.changes
+        released = [path for path in stop.drop_ins(self.target) if path not in {change.path for change in planned}]
         try:
-            return changes.write(self.context, self.instruction.changes)
+            return changes.write(self.context, [*planned, *(FileChange(path, remove=True) for path in released)])
         except (StepFailed, OSError):
             self._restore_peer_urls()
             raise
@@ -126,7 +97,7 @@ class _Restart:
                 story.append(f"The step could not be undone: {failure}")
                 is_intact = is_intact and not isinstance(failure, NotIntact)
         if not is_intact and not self.context.undone:
-            story.append(self.service.keep_stopped())
+            story.append(self.service.take_out())
         return "\n".join(story)
 
     def _undo(self, recorded: List[changes.Recorded], is_intact: bool) -> str:
@@ -178,7 +149,7 @@ def verify_start(context: Context, instruction: VerifyStart) -> None:
     try:
         service.await_new(instruction.target.after, None, instruction.target.revision)
     except NotIntact as error:
-        raise StepFailed(f"{error}\n{service.keep_stopped()}") from None
+        raise StepFailed(f"{error}\n{service.take_out()}") from None
 
 
 def wait_joined(context: Context, instruction: WaitJoined) -> None:

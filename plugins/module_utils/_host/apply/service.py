@@ -1,10 +1,11 @@
-"""A service on this host, while a step restarts it."""
+"""A service on this host, while a step restarts or stops it."""
 
+import os
 import time
 from typing import Optional
 
 from ..etcd.status import MemberStatus
-from ..protocol import FileChange, Setup, StepFailed, Target
+from ..protocol import STOPPED_SUFFIX, FileChange, Setup, StepFailed, Target
 from . import changes, gates, launchers
 from .context import Context
 from .members import ClusterClient
@@ -71,23 +72,26 @@ class Service:
                 f"etcd came back at revision {status.proven_revision}, and the cluster had reached {revision}."
             )
 
-    def keep_stopped(self) -> str:
-        """End the service so that nothing starts it again. Returns what came of that, for the operator."""
+    def take_out(self) -> str:
+        """For a member that serves the wrong data. Returns what came of that, for the operator."""
         try:
-            how = self._stop()
-            gates.retry_until(self._check_ended, self.context.restart_timeout)
+            parked = self.stop()
         except (StepFailed, OSError) as failure:
             return f"{self.program} could not be stopped, and clients may read the wrong data from it: {failure}"
+        how = f"It starts again when the host reboots, unless you run `systemctl disable {self.launcher.key}`."
+        how = f"Its manifest is now {parked}." if parked else how
         return f"{self.program} has been stopped, so that no client reads the wrong data. {how}"
 
-    def _stop(self) -> str:
-        self.context.changed = True
+    def stop(self) -> Optional[str]:
+        """Returns the new place of a pod's manifest."""
+        self.context.changed, parked = True, None
         if isinstance(self.launcher, launchers.Unit):
             self.launcher.stop()
-            return f"It starts again when the host reboots, unless you run `systemctl disable {self.launcher.key}`."
-        manifest, parked = self.launcher.key, self.launcher.parking_place(self.context.run)
-        changes.write(self.context, [FileChange(parked, copy_of=manifest), FileChange(manifest, remove=True)])
-        return f"Its manifest is now {parked}."
+        elif os.path.exists(self.launcher.key) and STOPPED_SUFFIX not in self.launcher.key:
+            manifest, parked = self.launcher.key, self.launcher.parking_place(self.context.run)
+            changes.write(self.context, [FileChange(parked, copy_of=manifest), FileChange(manifest, remove=True)])
+        gates.retry_until(self._check_ended, self.context.restart_timeout)
+        return parked
 
     def _check_ended(self) -> None:
         if self.launcher.process():

@@ -6,18 +6,31 @@ import posixpath
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from ....module_utils._host.protocol import TakeSnapshot
+from ....module_utils._host.protocol import IRREVERSIBLE, StopService, TakeSnapshot
 from ..common.wording import listed
 from ..diagnosis.checks.member.members import entry_at_its_url, is_learner
 from ..diagnosis.checks.member.start_rule import data_dir
-from ..model.cluster import Cluster, StoredMember
+from ..model.cluster import Cluster, Model, StoredMember
 from ..model.services import Member
-from .types import Refused, Step, Task
+from .types import Plan, Refused, Request, Step, Task, refused
 
 # etcdctl prints the number where the gateway prints the name.
 _CORRUPT = ("CORRUPT", "2")
+
+
+def with_snapshots(plan: Plan, model: Model, reason: str) -> Plan:
+    """A stop, a move of data and a change of membership each need one first. The planner adds those for restarts."""
+    needing = (StopService, *IRREVERSIBLE)
+    hosts = {step.host for step in plan.steps if any(isinstance(item, needing) for item in step.instructions)}
+    tasks = [Task(Request(reason, "", ()), model.hosts[host], ()) for host in sorted(hosts)]
+    clusters = [cluster for cluster in model.clusters if any(member.host.name in hosts for member in cluster.members)]
+    try:
+        snapshots = [step for cluster in clusters for step in snapshot_steps(cluster, tasks) if step not in plan.steps]
+    except Refused as refusal:
+        return refused(reason, [(task.host.name, str(refusal)) for task in refusal.tasks])
+    return replace(plan, steps=(*snapshots, *plan.steps))
 
 
 def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:

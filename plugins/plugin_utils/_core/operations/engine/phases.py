@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from .....module_utils._host.protocol import IRREVERSIBLE
 from ...common.errors import RaftmendError
 from ...common.wording import listed
+from ...plan.snapshot import with_snapshots
 from ...plan.types import EVERYWHERE, Plan, refused
 from .types import Operation, Phase, Round, Situation
 
@@ -82,7 +84,10 @@ def _plan(phase: Phase, situation: Situation) -> Plan:
     if is_stuck and not phase.once_a_run and not plan.refusals:
         why = f"The phase {phase.name} has not taken effect. Does something else change the same files or members?"
         return refused(phase.id, [(EVERYWHERE, why)])
-    return plan
+    if phase.reversible and any(isinstance(instruction, IRREVERSIBLE) for instruction in plan.instructions):
+        why = f"The phase {phase.name} would make a change that cannot be undone, and has not announced that."
+        return refused(phase.id, [(EVERYWHERE, why)])
+    return with_snapshots(plan, situation.model, phase.id) if situation.options.snapshot else plan
 
 
 def _points_of_no_return(operation: Operation, present: Phase) -> list[str]:

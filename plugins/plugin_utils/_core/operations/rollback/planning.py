@@ -24,6 +24,7 @@ from ...plan.history import ROLLBACK, PastRun, past_runs, unfinished_restarts
 from ...plan.planner import make_plan
 from ...plan.types import Plan, Request, Step
 from .restored import as_restored
+from .stopped import parked_manifests, start_pod, start_unit
 
 # The entries of one run's journal, by host.
 Journals = Mapping[str, Sequence[Json]]
@@ -58,7 +59,7 @@ def plan_undoing(
         (remedy, entries)
         for host, journal in journals.items()
         for entries in by_subject(journal)
-        for remedy in _undo(model, model.hosts[host], run, entries)
+        for remedy in _undo(model, model.hosts[host], run, entries, journal)
     ]
     remedies = tuple(remedy for remedy, _unused in undoings)
     mended = {each for _unused, entries in undoings for entry in entries for each in entry["critical"]}
@@ -105,13 +106,17 @@ def by_subject(journal: Sequence[Json]) -> list[list[Json]]:
     return list(groups.values())
 
 
-def _undo(model: Model, host: Host, run: str, entries: list[Json]) -> Iterator[Remedy]:
+def _undo(model: Model, host: Host, run: str, entries: list[Json], journal: Sequence[Json]) -> Iterator[Remedy]:
     if entries[0]["kind"] == "peer_urls":
         yield from _undo_peer_urls(model, run, entries)
         return
     first, path = entries[0], entries[0]["path"]
-    if first["kind"] == "file":
+    parked = parked_manifests(journal, run)
+    if path in parked:
+        yield from start_pod(model, host, run, parked[path], first)
+    elif first["kind"] == "file" and path not in parked.values():
         yield from _undo_content(model, host, run, entries)
+        yield from start_unit(model, host, first)
     now, before = first["now"], first["before"]
     if (
         not before

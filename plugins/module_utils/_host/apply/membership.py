@@ -1,0 +1,152 @@
+"""Add, promote and remove a member. Each request is judged by the member list afterwards, and not by its answer."""
+
+import re
+import time
+from typing import Callable, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ..etcd.client import RequestFailed
+from ..etcd.maintenance import Maintenance
+from ..etcd.status import MemberStatus
+from ..protocol import AddMember, Json, PromoteLearner, RemoveMember, StepFailed, Target
+from . import gates
+from .context import Context
+from .members import ClusterClient
+
+# etcd refuses every change for some seconds after a peer has connected, and a promotion until the learner is in sync.
+_PASSING = re.compile("unhealthy cluster|in sync with leader|timed out|leader changed|no leader|deadline exceeded")
+_IsMade = Callable[[List[Json]], bool]
+# Takes our member's status, and the ids of the voters that have proven that they work.
+_Blocker = Callable[[MemberStatus, Set[str]], Optional[str]]
+
+
+class _Change(NamedTuple):
+    # Such as "remove member 8e9e05c52164694d".
+    title: str
+    path: str
+    body: Json
+    command: Sequence[str]
+    is_made: _IsMade
+    blocker: _Blocker
+
+
+def add(context: Context, instruction: AddMember) -> None:
+    urls, is_learner = sorted(instruction.peer_urls), instruction.is_learner
+    planned = {member["id"] for member in instruction.through.stored_members}
+
+    def is_made(members: List[Json]) -> bool:
+        return any(sorted(member["peer_urls"]) == urls and member["id"] not in planned for member in members)
+
+    def blocker(own: MemberStatus, working: Set[str]) -> Optional[str]:
+        if any(set(member["peer_urls"]) & set(urls) for member in own.members):
+            return "another member has that peer URL"
+        if is_learner and not _has_learners(context, instruction.through):
+            return "this etcd has no learners, or does not tell its release, and would add a voter"
+        return _degraded(own, working)
+
+    command = ["member", "add", "new", "--peer-urls=" + ",".join(urls), *(["--learner"] if is_learner else [])]
+    body = {"peerURLs": urls, "isLearner": is_learner}
+    _make(context, instruction.through, _Change("add " + ",".join(urls), "add", body, command, is_made, blocker))
+
+
+def promote(context: Context, instruction: PromoteLearner) -> None:
+    member_id = instruction.member_id
+
+    def is_made(members: List[Json]) -> bool:
+        return any(member["id"] == member_id and not member["is_learner"] for member in members)
+
+    def blocker(own: MemberStatus, working: Set[str]) -> Optional[str]:
+        # Some releases promote one that has never run.
+        if not any(member["id"] == member_id and member["name"] for member in own.members):
+            return "it has never started"
+        return _degraded(own, working)
+
+    _make(context, instruction.through, _by_id("promote", member_id, is_made, blocker))
+
+
+def remove(context: Context, instruction: RemoveMember) -> None:
+    member_id = instruction.member_id
+
+    def is_made(members: List[Json]) -> bool:
+        return all(member["id"] != member_id for member in members)
+
+    def blocker(own: MemberStatus, working: Set[str]) -> Optional[str]:
+        if member_id in (own.member_id, own.leader_id):
+            return "it is the leader, or the member that is asked; stop it first"
+        staying = {member["id"] for member in _voters(own)} - {member_id}
+        up = len(staying & working)
+        return None if up > len(staying) // 2 else f"only {up} of the {len(staying)} voters that stay are up"
+
+    _make(context, instruction.through, _by_id("remove", member_id, is_made, blocker))
+
+
+def _by_id(verb: str, member_id: str, is_made: _IsMade, blocker: _Blocker) -> _Change:
+    body = {"ID": str(int(member_id, 16))}
+    return _Change(f"{verb} member {member_id}", verb, body, ["member", verb, member_id], is_made, blocker)
+
+
+def _make(context: Context, through: Target, change: _Change) -> None:
+    cluster, deadline = ClusterClient(context, through.before.access), time.monotonic() + context.restart_timeout
+    refusal = None
+    while not gates.retry_until(lambda: _is_made_or_may_be(cluster, through, change)):
+        if refusal is None:
+            context.announce({"membership": change.title})
+        elif time.monotonic() > deadline or (refusal and not _PASSING.search(refusal)):
+            raise StepFailed(f"etcd did not {change.title}: {refusal or 'its member list is as before'}")
+        else:
+            time.sleep(0.5)
+        context.changed = True
+        refusal = _request(cluster, change)
+
+
+def _is_made_or_may_be(cluster: ClusterClient, through: Target, change: _Change) -> bool:
+    """True where the list shows the change, and False where it may be asked for now. Otherwise it raises."""
+    own = cluster.own()
+    if own.proven_revision is None or not own.members or through.cluster_id != own.cluster_id:
+        why: Optional[str] = "the member here has not shown that it is part of the cluster's quorum"
+    elif change.is_made(own.members):
+        return True
+    elif _outline(own.members) != _outline(through.stored_members):
+        why = "the member list has changed since it was read"
+    else:
+        others = [member for member in _voters(own) if member["id"] != own.member_id]
+        working = {key for key, health in cluster.health_of(others, through).items() if not health.fault}
+        why = change.blocker(own, {*working, str(own.member_id)})
+    if why:
+        raise StepFailed(f"etcd is not asked to {change.title}, since {why}.")
+    return False
+
+
+def _request(cluster: ClusterClient, change: _Change) -> str:
+    """Returns etcd's refusal, if any. Where the gateway is off, etcdctl asks."""
+    etcd_client = cluster.etcd_client()
+    try:
+        etcd_client.call("/cluster/member/" + change.path, change.body, timeout=10)
+    except RequestFailed as error:
+        if _PASSING.search(str(error)):
+            return str(error)
+        answer = etcd_client.etcdctl(change.command, timeout=10)
+        return "" if answer.ok else f"{error}; etcdctl: {answer.error[-300:]}"
+    return ""
+
+
+def _has_learners(context: Context, through: Target) -> bool:
+    """3.3 ignores the wish for a learner."""
+    try:
+        version = Maintenance(dict(through.before.access), context.login, context.timeout).status().version
+    except RequestFailed:
+        return False
+    return [int(part) for part in re.findall(r"\d+", version)[:2]] >= [3, 4]
+
+
+def _degraded(own: MemberStatus, working: Set[str]) -> Optional[str]:
+    down = [member["name"] or member["id"] for member in _voters(own) if member["id"] not in working]
+    return f"{down[0]} has not shown that it works" if down else None
+
+
+def _voters(own: MemberStatus) -> List[Json]:
+    return [member for member in own.members if not member["is_learner"]]
+
+
+def _outline(members: Sequence[Json]) -> Set[Tuple[str, bool, Tuple[str, ...]]]:
+    """Without the names and client URLs, which a member adds by itself as it starts."""
+    return {(member["id"], member["is_learner"], tuple(sorted(member["peer_urls"]))) for member in members}

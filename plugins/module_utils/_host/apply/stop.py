@@ -1,0 +1,52 @@
+"""Stop a service, so that neither a reboot nor an installer starts it again."""
+
+import os
+from typing import List
+
+from ..protocol import STOPPED_DROP_IN, STOPPED_SUFFIX, FileChange, StepFailed, StopService, Target
+from . import changes, launchers
+from .context import Context
+from .interruption import Interruption
+
+UNITS = "/etc/systemd/system"
+_DROP_IN = """\
+# Run {run} of raftmend.etcd has stopped this service. systemd does not start it while this file exists.
+[Unit]
+ConditionPathExists=!{path}
+"""
+
+
+class _Stop(Interruption):
+    def carry_out(self) -> None:
+        context, target = self.context, self.target
+        if self.was_serving:
+            self._pass_gate(target.before)
+        place = None if target.pod_logs else _drop_in(target)
+        if place and not os.path.exists(place):
+            os.makedirs(os.path.dirname(place), mode=0o755, exist_ok=True)
+            text = _DROP_IN.format(run=context.run, path=place.replace("%", "%%"))
+            changes.write(context, [FileChange(place, text=text, readers=[target])])
+        parked = self.service.stop()
+        if place or parked:
+            context.notes.append(f"{place} keeps it stopped" if place else f"its manifest is now {parked}")
+
+
+def stop(context: Context, instruction: StopService) -> None:
+    _Stop(context, instruction).carry_out()
+
+
+def drop_ins(target: Target) -> List[str]:
+    """The one that keeps this unit stopped, if there is one."""
+    return [_drop_in(target)] if not target.pod_logs and os.path.exists(_drop_in(target)) else []
+
+
+def check_is_kept_stopped(target: Target) -> None:
+    is_parked = bool(target.pod_logs) and (STOPPED_SUFFIX in target.key or not os.path.exists(target.key))
+    if launchers.launcher_for(target).process():
+        raise StepFailed(f"{target.program} still runs, so its data stays where it is.")
+    if not is_parked and not drop_ins(target):
+        raise StepFailed(f"{target.program} could start at any moment, so its data stays where it is.")
+
+
+def _drop_in(target: Target) -> str:
+    return os.path.join(UNITS, target.key + ".d", STOPPED_DROP_IN)
