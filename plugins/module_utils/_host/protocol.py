@@ -22,7 +22,7 @@ class StepFailed(Exception):
 class Setup(NamedTuple):
     """How a service runs under one version of its files."""
 
-    # The arguments by which its process is told from another.
+    # The arguments that identify its process.
     words: Sequence[str] = ()
     # Empty for a program that an image holds.
     program: str = ""
@@ -131,7 +131,7 @@ class RestartService(NamedTuple):
     was_up: bool = False
     # It starts with others, and `VerifyStart` follows when all have started.
     together: bool = False
-    # The operator's consent: to restart the only one, and to restart a cluster that cannot roll.
+    # The operator's consent: to restart the only instance, and to skip the gate where a cluster cannot roll.
     downtime: bool = False
     ungated: bool = False
     # The IDs of the members that have restarted already. The first that works is made the leader.
@@ -197,7 +197,7 @@ class TakeSnapshot(NamedTuple):
     member_id: Optional[str]
     # The other members that may send it.
     voters: Sequence[Json]
-    # Whether only a sound voter's will do, and a failure stops the run.
+    # Whether the snapshot must come from a sound voter, and a failure stops the run.
     required: bool
     # Whether a copy of this host's `database` file will do.
     may_copy: bool

@@ -21,6 +21,6 @@ class _Finder:
 
 
 def keep_bytecode() -> None:
-    """For this collection's private packages only. Finders that come before Ansible's keep their say."""
+    """Cache bytecode for this collection's private packages. Finders ahead of Ansible's still come first."""
     if AnsibleCollectionConfig.collection_finder in sys.meta_path:
         sys.meta_path.insert(sys.meta_path.index(AnsibleCollectionConfig.collection_finder), _Finder)

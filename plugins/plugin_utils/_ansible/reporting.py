@@ -39,7 +39,7 @@ def begin_run(action: Action, *, offline: bool = False) -> None:
 
 
 def _file_options(action: Action) -> Options:
-    """Those that name files, which can be read although another is wrong."""
+    """The options that name files. They can be read even if another variable is wrong."""
     names = ("output_dir", "evidence", "baseline")
     variables = {name: action.variables[name] for each in names if (name := f"raftmend_{each}") in action.variables}
     return options_from(variables, action._templar)
@@ -74,7 +74,7 @@ def publish(
 
 
 def _sparing_inputs(files: dict[str, str], options: Options, offline: bool) -> tuple[dict[str, str], str]:
-    """Only new evidence with real names may replace a baseline, and nothing replaces what is being analysed."""
+    """Keep the outputs from overwriting an input. Only new evidence with real names may replace a baseline."""
     inputs = [options.evidence if offline else None, options.baseline if offline or options.anonymize else None]
     if not is_among(options, EVIDENCE, inputs):
         return files, ""

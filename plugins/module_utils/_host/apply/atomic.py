@@ -10,7 +10,7 @@ from typing import Dict, Iterable, List, Optional, Sequence
 
 from ..protocol import Json, StepFailed
 
-# These vouch for the old content.
+# These attributes are signatures of the old content, so the new file must not inherit them.
 _SIGNATURES = ("security.ima", "security.evm")
 
 

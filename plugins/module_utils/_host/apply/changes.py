@@ -54,7 +54,7 @@ def write(context: Context, changes: Sequence[FileChange]) -> List[Recorded]:
         record.save_if_possible()
         raise
     except OSError:
-        # One file refused, as an immutable one does, when others had gone in: a certificate must not part from its key.
+        # Some files were replaced and one was not, perhaps an immutable one. Undo all, to keep each pair whole.
         context.changed = True
         undo([(record, entry) for entry in entries])
         context.undone = all(_is_as_before(entry) for entry in entries)
@@ -107,7 +107,10 @@ def unloaded_by(key: str) -> List[Recorded]:
         (record, entry)
         for record in journal.readable()
         for entry in record.entries
-        if key in still_unloaded(entry)  # Also true where the file has been changed again: `undo` goes back in turn.
+        if key
+        in still_unloaded(
+            entry
+        )  # This includes a file that was changed again later. `undo` takes such changes back one by one.
     ]
 
 
@@ -193,7 +196,7 @@ class _Change:
             "after": self.after,
             "is_key": self._is_key(),
             "link_directories": self.wanted.link_directories,
-            # Each with its process of the moment, by which a later run tells that it has not restarted yet.
+            # Each reader's present process. While that process lives, a later run knows that a restart is missing.
             "readers": {reader.key: reader.process() for reader in readers},
             "findings": self.wanted.findings,
             "critical": self.wanted.critical,

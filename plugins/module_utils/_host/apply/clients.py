@@ -38,7 +38,7 @@ class Clients:
         self._unproven = self._pairs(status) if status else []
 
     def _pairs(self, status: MemberStatus) -> List[Tuple[Request, Request]]:
-        # Above the quota, a write of ours would be the one that raises the alarm.
+        # While the database is above its quota, our test write would raise the NOSPACE alarm.
         may_write = not 0 < self._target.before.quota <= status.database_bytes
         clients = self._dialled()
         old, new = (self._requests_of(clients, setup, may_write) for setup in (self._target.before, self._target.after))
@@ -67,7 +67,7 @@ class Clients:
         requests = []
         for client in clients:
             access = dict(setup.access, client_urls=[client["url"]])
-            # Another host's key cannot be borrowed, so ours stands in for it.
+            # The client's own key is on another host, so the request uses this host's credentials.
             login = None if client["credentials"] else self._context.login
             if client["credentials"]:
                 access.update(credentials=[client["credentials"]], client_ca=None)
@@ -101,7 +101,7 @@ class Clients:
 
     def check_served(self) -> None:
         gates.retry_until(self._check_requests, min(_SETTLING_SECONDS, self._context.restart_timeout))
-        # A kube-apiserver that knows only this member must serve again before the next one loses its own.
+        # A kube-apiserver that dials only this member must serve again before the next member restarts.
         gates.retry_until(self._check_apiservers, self._context.restart_timeout)
 
     def _check_requests(self) -> None:

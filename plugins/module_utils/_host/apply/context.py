@@ -25,7 +25,7 @@ class Context:
         self.outputs: Json = {}
 
     def journal(self) -> Journal:
-        """To add entries to."""
+        """The run's journal, for a step that is about to add entries."""
         record = self._journal()
         if not record.entries:
             self._prune(with_entries=True)
@@ -67,6 +67,6 @@ class Context:
         return record
 
     def _prune(self, with_entries: bool) -> None:
-        # A rollback still needs the run that it undoes, which may be the oldest, and must stay the last.
+        # A rollback prunes nothing, since the oldest journal may be the one that it is undoing.
         if self._command != "rollback":
             prune(self._keep_runs, self.run, with_entries)

@@ -60,13 +60,13 @@ def check_quorum(cluster: ClusterClient, own: MemberStatus, target: Target, down
 
 
 def api_serves(url: Optional[str], timeout: float, credentials: Credentials = None) -> bool:
-    """`credentials` are shown only to a kube-apiserver that turns strangers away."""
+    """`credentials` are used only if the kube-apiserver refuses an anonymous request."""
     reply = _ask_health(url, None, timeout) if url else None
     if url and reply and reply.status in (401, 403) and credentials:
         reply = _ask_health(url, credentials, timeout) or reply
     if reply is None or reply.status == 200:
         return reply is not None and reply.body.strip() == "ok"
-    # With no way to log in, its own refusal is all that can be had. It listens only once it has reached etcd.
+    # Without a login, a 401 or 403 has to do. kube-apiserver listens only once it has reached etcd.
     answer = reply.json()
     return reply.status in (401, 403) and isinstance(answer, dict) and answer.get("kind") == "Status"
 

@@ -18,7 +18,7 @@ def _write_files(context: Context, instruction: protocol.WriteFiles) -> None:
 def _update_peer_urls(context: Context, instruction: protocol.UpdatePeerUrls) -> None:
     cluster, target = members.ClusterClient(context, instruction.access), instruction.gate
     if target is not None:
-        # Its peers may lose a working member under its new URL.
+        # A working member may be cut off by its new peer URL, so the gate must be able to spare it.
         gates.retry_until(lambda: gates.check_quorum(cluster, cluster.own(), target, downtime=False))
     members.change_peer_urls(context, cluster, instruction.change)
 

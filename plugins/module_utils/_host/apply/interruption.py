@@ -35,7 +35,7 @@ class Interruption:
     def _pass_gate(self, setup: Setup) -> None:
         self._check_gate(setup)
         status = self.service.status
-        # The last of those that have restarted already, so that leadership moves only once.
+        # Prefer a member that has restarted already, so that leadership moves only once.
         order = self.instruction.successors
         successors = sorted(
             self.others, key=lambda other: order.index(other["id"]) if other["id"] in order else len(order)

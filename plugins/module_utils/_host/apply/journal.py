@@ -42,7 +42,7 @@ def _names(directory: str) -> List[str]:
 
 
 def runs() -> List[str]:
-    """The oldest first, as this host saw them. An id tells only the time of one controller."""
+    """The runs in the order in which they began here. The time in an id is a controller's, and may be wrong."""
     on_disk = [name for name in _names(os.path.join(HOME, "runs")) if _RUN.match(name) and _has_files(name)]
     found = {*on_disk, *filter(_RUN.match, _names(_in_memory()))}
     return sorted(found, key=lambda run: (began(run), run))
@@ -127,7 +127,7 @@ class Journal:
         return json.dumps(self.record, indent=1, sort_keys=True).encode()
 
     def save_if_possible(self) -> None:
-        """For what no undo depends on: a full disk must not fail a change that is made, or keep a member down."""
+        """Ignore a failure to save. A full disk must not fail a finished change, or keep a member down."""
         try:
             self.save()
         except (StepFailed, OSError):
@@ -153,7 +153,7 @@ def readable() -> List[Journal]:
 
 
 def prune(keep: int, current: str, with_entries: bool) -> None:
-    """Runs with and without entries count apart, so that those which changed nothing push no backup out."""
+    """Keep `keep` runs with entries and `keep` without, so that empty runs push no backup out."""
     empty = {record.run for record in readable() if record.exists and not record.entries}
     earlier = [run for run in runs() if run != current and (run not in empty) == with_entries]
     for run in earlier[: max(0, len(earlier) + 1 - keep)]:

@@ -11,7 +11,7 @@ from . import atomic, lock
 from .context import Context
 
 _KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?-----END [A-Z0-9 ]*PRIVATE KEY-----\r?\n?", re.DOTALL)
-# Also one that was cut short.
+# This also matches a key that was cut short.
 _OLD_KEY = re.compile(
     rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?(?:-----END [A-Z0-9 ]*-----\r?\n?|(?=-----BEGIN )|\Z)", re.DOTALL
 )

@@ -47,7 +47,7 @@ def _announce(record: Journal, path: str, instruction: KubeadmRenew, timeout: fl
 
 
 def with_outcome(entry: Json) -> Json:
-    """A step that was killed has not filled `after` in. What was written while kubeadm had its turn is kubeadm's."""
+    """Fill in `after` for a killed step. A file that was written within kubeadm's timeout counts as kubeadm's."""
     if entry["kind"] != "file" or entry["after"] != entry["before"] or not os.path.isfile(entry["path"]):
         return entry
     delay = os.stat(entry["path"]).st_mtime - entry["time"]

@@ -76,7 +76,7 @@ class Unit:
     def has_crashed(self) -> bool:
         state = self._state()
         restarts = int(state.get("NRestarts", 0))
-        # Tries from before we came say nothing about the present one.
+        # Count only the restarts since this step began.
         self._restarts = restarts if self._restarts is None else self._restarts
         between_tries = state.get("SubState") == "auto-restart" or restarts > self._restarts
         ended = state.get("SubState") in _ENDED and self._stays_down()
@@ -84,7 +84,7 @@ class Unit:
         return (between_tries or ended) and time.monotonic() - self._began > 2
 
     def _stays_down(self) -> bool:
-        """A unit is failed or dead between the two halves of a restart as well, but then it still has its job."""
+        """A unit is also failed or dead in the middle of a restart. Then it still has a queued job."""
         answer = run(["systemctl", "show", "--property=SubState,Job", "--", self.key], timeout=4)
         state = dict(line.partition("=")[::2] for line in answer.text.splitlines())
         return state.get("SubState") in _ENDED and state.get("Job", "") in ("", "0")

@@ -124,7 +124,7 @@ def staging() -> str:
 
 @contextlib.contextmanager
 def staging_for(owner: Json) -> Iterator[None]:
-    """Around a step, under `busy`. What an earlier run has left goes first."""
+    """Give a step its directory for keys, and remove those of an earlier run. The caller must hold `busy`."""
     if _keys_owner() != owner["token"]:
         shutil.rmtree(staging(), ignore_errors=True)
         atomic.write_private(_keys_owner_path(), owner["token"].encode())

@@ -23,7 +23,7 @@ class PeerHealth(NamedTuple):
 
 
 def reachable_client_urls(member: Json) -> List[str]:
-    """A loopback URL would be answered by our own member."""
+    """The member's client URLs without the loopback ones, which would lead to our own member."""
     return [url for url in member["client_urls"] if not re.search(r"//(127\.|localhost|\[::1?\]|0\.0)", url)]
 
 
@@ -111,7 +111,7 @@ class ClusterClient:
         raise failure
 
     def hand_over(self, successor: Json) -> bool:
-        """Without this the cluster takes no writes until an election has timed out."""
+        """Move leadership to `successor`. Otherwise the cluster takes no writes until an election times out."""
         etcd_client = self.etcd_client()
         try:
             etcd_client.call(

@@ -42,7 +42,7 @@ class _Restart(Interruption):
             if clients:
                 clients.check_served()
         except Exception as error:
-            # Whatever has gone wrong, a bug of ours too, the service must not be left as it is.
+            # Recover from any error, also from a bug of ours, so that the service is not left down.
             raise StepFailed(self._recover(error, unloaded, written)) from None
 
     def _came_back_by_itself(self, has_unloaded: bool) -> bool:
@@ -55,7 +55,7 @@ class _Restart(Interruption):
     def _present_clients(self) -> Clients:
         clients = Clients(self.context, self.target, self.status)
         if not clients.note_what_works():
-            # A request that fails in an election must not be left out of the proof. The gate waits for its end.
+            # Requests fail during an election. The gate waits for its end, and then they are tried again.
             self._check_gate(self.target.before)
             clients.note_what_works()
         return clients
@@ -82,7 +82,7 @@ class _Restart(Interruption):
             record.save_if_possible()
 
     def _recover(self, error: Exception, unloaded: List[changes.Recorded], written: List[changes.Recorded]) -> str:
-        """Undo the step, or stop a member that serves the wrong data. Returns the story for the operator."""
+        """Undo the step, or stop a member that serves the wrong data. Returns the message for the operator."""
         story = [str(error) if isinstance(error, StepFailed) else f"The restart could not be followed: {error!r}."]
         is_intact = not isinstance(error, NotIntact)
         # An earlier step's file may be shared, as a CA file is, with a service that has restarted on it since.
@@ -104,7 +104,7 @@ class _Restart(Interruption):
         service, launcher = self.service, self.service.launcher
         if not recorded and not self.peer_entry:
             return "This step changed no file, so there is nothing to undo."
-        # A pod that kubelet has not replaced yet is the one to keep.
+        # If kubelet has not replaced the old pod yet, that pod can keep running.
         keeps_old = isinstance(launcher, launchers.StaticPod) and launchers.is_alive(self.old)
         failed = None if keeps_old else launcher.process()
         is_running = bool(failed or keeps_old)
@@ -134,7 +134,7 @@ class _Restart(Interruption):
 
 
 def _on_one_journal_each(recorded: List[changes.Recorded]) -> List[changes.Recorded]:
-    """Read afresh, since two copies of one journal would overwrite each other's marks."""
+    """Reload each journal once, since two copies of one journal would overwrite each other's changes."""
     records = {record.run: journal.Journal(record.run) for record, _unused in recorded}
     return [(records[record.run], records[record.run].entries[entry["number"]]) for record, entry in recorded]
 

@@ -72,7 +72,7 @@ def _obtain(context: Context, instruction: TakeSnapshot, path: str) -> Optional[
     sources = _settled_sources(context, instruction)
     deadline = time.monotonic() + _SECONDS
     own = sources[0]
-    # Only a member that cannot be asked leaves us with the plan's judgement of its file.
+    # Copy the database file only if the member cannot be asked. The plan has judged that file.
     may_copy = instruction.may_copy and not (own.status and own.flaw)
     for source in sources:
         source.flaw = source.flaw or _download(source, path, deadline - time.monotonic())

@@ -19,7 +19,7 @@ from . import changes, journal
 from .context import Context
 from .members import ClusterClient
 
-# Of the peers that answer, each with its name.
+# The name and the status of each peer that answers.
 Statuses = List[Tuple[str, MemberStatus]]
 
 
@@ -73,7 +73,7 @@ def _peer(name: str, status: MemberStatus, own_is_running: bool) -> Peer:
 
 
 def _listed_at(peer_urls: Sequence[str], statuses: Statuses, cluster_id: Optional[str]) -> Optional[str]:
-    """The member that the peers expect on this host. A module, which reads one host, cannot plan with that."""
+    """The ID that the peers' member list has at these peer URLs. A module reads one host, and cannot know it."""
     entries = (entry for _name, status in statuses if status.cluster_id == cluster_id for entry in status.members)
     return next((entry["id"] for entry in entries if set(entry["peer_urls"]) & set(peer_urls)), None)
 
@@ -102,13 +102,13 @@ def check_would_come_back(context: Context, target: Target, written: Sequence[st
 
 
 def _program_faults(program: str) -> List[str]:
-    """The program is empty for a container's, which its image holds."""
+    """`program` is empty for a container, whose image holds it."""
     if not program:
         return []
     path = which(program)
     if not path:
         return [f"its program {program} is missing, or may not be run"]
-    # As its owner, so that whoever can replace the program gains nothing by it.
+    # Run it as its owner, so that whoever can replace the file does not gain root.
     answer = run([path, "--version"], timeout=30, uid=os.stat(path).st_uid)
     return [] if answer.ok else [f"`{program} --version` fails ({answer.error[:200] or 'it gives no reason'})"]
 

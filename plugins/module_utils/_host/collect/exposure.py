@@ -11,7 +11,7 @@ _COUNT = {"key": "AA==", "count_only": True, "serializable": True}
 
 
 def ask_as_stranger(url: str, timeout: float) -> Optional[str]:
-    """What a caller with no certificate and no password gets: "served", "login" if etcd wants one, or None."""
+    """What an anonymous client gets: "served", "login" if etcd asks for one, or None."""
     try:
         with Connection(url, None, timeout) as connection:
             version = version_in(connection.request("/version"))

@@ -55,6 +55,6 @@ def _matches(patterns: Iterable[str]) -> Set[str]:
 
 
 def _banner(program: str) -> str:
-    # As its owner, so that whoever can replace the binary gains nothing by it.
+    # Run it as its owner, so that whoever can replace the file does not gain root.
     answer = run([program, "--version"], timeout=_PATIENCE, uid=os.stat(program).st_uid)
     return answer.text[:500] if answer.ok else ""

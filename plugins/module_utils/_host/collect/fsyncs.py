@@ -34,7 +34,7 @@ def watch_fsyncs(
 
 
 def _slow(metrics: Metrics, slow_ms: int) -> float:
-    """Those beyond the last bucket that lies wholly under the limit."""
+    """The number of fsyncs above the highest histogram bucket that lies within the limit."""
     buckets = ((_BUCKET.fullmatch(name), count) for name, count in metrics.items())
     quick = [count for bucket, count in buckets if bucket and float(bucket.group(1)) * 1000 <= slow_ms]
     return metrics.get(_PREFIX + "count", 0) - max(quick, default=0)

@@ -5,7 +5,7 @@ from typing import List
 
 from ..protocol import Json
 
-# Of those that a member list or a flag names, no more are tried.
+# At most this many URLs of a member list or a flag are tried.
 MAX_ENDPOINTS = 64
 
 

@@ -116,7 +116,7 @@ class Database:
         os.close(self._file)
 
     def newest_meta(self) -> Meta:
-        """Read afresh. Pages 0 and 1 take turns, and bbolt too makes do with one of them."""
+        """The newer of the meta pages 0 and 1, read afresh. Like bbolt, it accepts a file where only one is valid."""
         first = self._meta_at(0)
         seconds = (self._meta_at(size) for size in ([first.page_size] if first else _PAGE_SIZES))
         metas = [meta for meta in (first, next(filter(None, seconds), None)) if meta]
@@ -168,7 +168,7 @@ class Database:
             raise Damaged("page", f"is overwritten: it calls itself page {own_number}", number, bucket)
         if number + overflow >= self.meta.pages:
             raise Damaged("page", "runs past the end of the file", number, bucket)
-        # Counting ends any loop, with no list of the pages that were seen.
+        # A limit on the number of pages ends any loop, and needs no list of the pages that were seen.
         self._unvisited -= 1 + overflow
         if self._unvisited < 0:
             raise Damaged("loop", "is one more than the file has, so some page is in use twice", number, bucket)

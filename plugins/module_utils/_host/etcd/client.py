@@ -55,8 +55,8 @@ class EtcdClient:
         self._quietly = quietly
         state: Json = {"errors": {}}
         deadline = time.monotonic() + self._timeout + 1
-        # A member that has had no quorum since it started answers on these two alone, so a slow client port
-        # must not hold them up. A quick one makes them needless.
+        # A member that has had no quorum since it started answers only on its peer and metrics ports.
+        # They are asked only if the client port is slow.
         client_port = Job(lambda: self._from_client_port(state))
         if not client_port.result(time.monotonic() + self._timeout / 3):
             spare = [Job(lambda: self._from_peer_port(state)), Job(lambda: self._from_metrics_port(state))]

@@ -19,7 +19,7 @@ _WRITE_NOTHING: Fields = {
 
 
 class Proof(NamedTuple):
-    """Who gave it. Ids are hex; None where the answer does not say."""
+    """The member that answered. Ids are hex, and None where the answer does not say."""
 
     cluster_id: Optional[str] = None
     member_id: Optional[str] = None

@@ -29,7 +29,7 @@ class Hash(NamedTuple):
 
 
 class Maintenance:
-    """Of one member. Every failure is raised as Refused."""
+    """The Maintenance service of one member. Every failure is raised as RequestFailed."""
 
     def __init__(self, access: Json, login: Optional[Json], timeout: float) -> None:
         self._caller = Caller(access, login, timeout)

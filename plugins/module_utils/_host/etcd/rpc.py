@@ -46,7 +46,7 @@ class _Call(Http2Call):
                 pending = pending[end:]
 
     def _data(self) -> Iterator[bytes]:
-        """It ends well only where the member says that the call did."""
+        """The payload of the data frames. Raises RequestFailed unless the call ends with gRPC status 0."""
         for kind, payload, is_last in self.frames():
             if kind == DATA:
                 yield payload

@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
 
 
 class Peer(NamedTuple):
-    """What is known of another member's place."""
+    """What is known of another member."""
 
     name: str
     is_running: bool
@@ -76,7 +76,7 @@ def _is_superseded(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]
     if own and expected and own != expected:
         return f"its data belongs to another cluster ({own}) than that of its peers ({expected})."
     own = own or expected
-    # While its own cluster has a quorum, it is the other one that has strayed.
+    # If the candidate's own cluster has a quorum, the different cluster is the stray one.
     if not own or any(peer.has_leader and peer.cluster_id == own for peer in peers):
         return None
     # A restored member may have no leader yet, or be down. A cluster that serves already is not brought back.

@@ -34,7 +34,7 @@ class MemberStatus:
 
         # It runs, and follows a leader.
         self.is_up = bool(proof or (self.leader_id if status else metrics.get("etcd_server_has_leader")))
-        # A step asks for more before it goes on. A learner refuses every request that would be proof.
+        # A step needs proof that the member works. A learner can give none, so its status has to do.
         self.is_proven = proof is not None or (self.is_up and bool(status.get("isLearner")))
         failure = state.get("errors", {}).get("client", {})
         # A member that has had no quorum since it started lets its client port hang.

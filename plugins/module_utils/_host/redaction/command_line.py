@@ -49,7 +49,7 @@ _URL = re.compile(r"(?:[\w.-]+=)?(?:https?|unixs?)://\S*")
 _IMAGE = re.compile(r"(?:[\w.:${}-]+/)*[\w.-]*(?:etcd|apiserver|hyperkube)[\w.-]*(?::[\w.${}-]+)?(?:@sha256:\w+)?")
 _ACCOUNT = re.compile(r"[\w${}-]+|\d{1,5}:\d{1,5}|([\w-]+):\1|\$[\w{}]+:\$[\w{}]+")
 
-# What a program is to the controller.
+# The roles that a program can have in a command line.
 _SERVER, _SHELL, _PREFIX, _ENGINE, _CLIENT, _BUILTIN, _TEST, _OTHER = range(8)
 _PROGRAMS = (
     (_SERVER, r"(?:etcd|kube-apiserver)(?:[-_.]?v?\d[\d.]*|[-.](?:bin|real))?|etcd-manager|hyperkube"),

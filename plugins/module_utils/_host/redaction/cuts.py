@@ -21,7 +21,7 @@ class Cut(NamedTuple):
     end: int
     # The name that it is the value of.
     label: str
-    # The variable whose use in a setting makes this text needed after all.
+    # If a setting expands this variable, the text is needed and is not cut.
     variable: Optional[str]
 
 

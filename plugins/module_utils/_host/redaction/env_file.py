@@ -96,5 +96,5 @@ def _split_comment(text: str, start: int, end: int) -> Tuple[int, int]:
 
 
 def _swallows_setting(text: str, start: int, end: int) -> bool:
-    """Tells a quote or a backslash too many from a value of several lines."""
+    """Whether a stray quote or backslash makes the value run on into the next setting."""
     return any(is_read_variable(name) for name in _LATER_ASSIGNMENT.findall(text, start, end))

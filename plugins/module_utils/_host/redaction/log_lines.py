@@ -38,7 +38,7 @@ _SUBJECT = ("SERIALNUMBER", "STREET", "POSTALCODE", "UID")
 
 
 def redact_lines(lines: Sequence[str], withheld: Iterable[str] = ()) -> List[str]:
-    """`withheld` are values that were cut from this host's files, and that a program may repeat in any form."""
+    """Cut secrets from log lines. `withheld` are the values that were cut from this host's files."""
     text = "\n".join(lines)
     known = sorted((value for value in withheld if value in text), key=len, reverse=True)
     pattern = re.compile(r"(?<![\w.])(?:{})(?!\w)".format("|".join(map(re.escape, known)))) if known else None

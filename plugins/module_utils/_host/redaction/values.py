@@ -18,7 +18,7 @@ _NOT_NEEDED = re.compile(
     r"|\$\([\w-]+ -\w\)|`[\w-]+(?: -\w)?`"
     r"|\$\((?![\w-]+\))(?P<command>(?:[^()]|\([^()]*\)){1,4096})\)|`(?P<old_command>[^`]+)`"
 )
-# Stands among the expanded variables for the names of directories that exist.
+# A pseudo-variable that marks the names of directories that exist.
 DIRECTORY = "/"
 
 

@@ -83,14 +83,14 @@ def read_text_file(path: str) -> Dict[str, Any]:
         return facts
     if not any(cut.variable for cut in cuts.cuts):
         return dict(facts, text=show(cuts))
-    # Only the host's other files tell which of its variables reach a setting. Finding them takes this module.
+    # Which variables reach a setting depends on the host's other files, and finding those imports this module.
     from .sources import on_this_host
 
     return dict(facts, text=show(cuts, on_this_host().expanded))
 
 
 def read_uncut(path: str) -> Tuple[Dict[str, Any], Optional[Cuts]]:
-    """The facts may leave the host as they are. The text, with the cuts that it needs, may not."""
+    """Read a file whole. The facts may leave the host, but the text may not until its cuts are made."""
     try:
         data, status = read_bytes(path)
     except Unreadable as error:

@@ -46,7 +46,7 @@ def _public_half(data: bytes) -> Dict[str, Any]:
 
 
 def choose_credentials(candidates: Sequence[Dict[str, str]], ca: Optional[str]) -> Sequence[Dict[str, str]]:
-    """Those that a member would accept, or else all that exist. A refused one would leave a warning in its log."""
+    """The pairs that the member would accept, or else all that exist. A refused pair leaves a warning in its log."""
     present = [pair for pair in candidates if _readable(pair["cert"]) and _readable(pair["key"])]
     if len(present) < 2 or not ca or not _readable(ca):
         return present

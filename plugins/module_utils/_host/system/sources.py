@@ -13,7 +13,7 @@ from .pki import read_pki_file
 from .processes import find_processes
 
 _MAX_FILES = 200
-# Too short to tell from a log's own words, or an address, a path or a plain word such as checks look for there.
+# Values that stay in a log: short words, and the addresses, paths and plain words that checks look for.
 _ORDINARY = re.compile(r".{0,5}|[a-z]{0,12}|[\d.]*\.[\d.:/]*|(?:/[\w.-]+){2,}/?|\w+://[\w.:\[\]-]+/?", re.DOTALL)
 
 

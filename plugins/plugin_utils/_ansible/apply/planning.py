@@ -29,7 +29,7 @@ def plan_next_round(action: RunAction) -> Json:
         try:
             next_round = advance(OPERATIONS[run.command], _situation(action, run))
         except RaftmendError as error:
-            # The conclusion fails in this task's place: under max_fail_percentage Ansible would skip `always`.
+            # The closing task fails instead of this one, since under max_fail_percentage Ansible would skip `always`.
             run.error, next_round = str(error), Round()
         if next_round.files:
             _change_files(action, run, next_round.files)
@@ -69,7 +69,7 @@ def _cni_uses_etcd(action: RunAction, worker: str) -> bool:
     try:
         return any(plain(action.variables["hostvars"][worker].get(name)) == value for name, value in CNI_USES_ETCD)
     except AnsibleError:
-        # Only kubespray can evaluate it, so the hosts have to tell.
+        # This variable can be evaluated only inside kubespray, so the hosts' files decide.
         return True
 
 

@@ -27,7 +27,7 @@ def chooses(service: Service, setting: str) -> Hashable:
 
 
 def unedited(service: Service, setting: str) -> Hashable:
-    """Nobody has changed this setting halfway. Unlike with `chooses`, the new value stands."""
+    """Nobody has left an edit of this setting half done. Unlike with `chooses`, the new value is taken as right."""
     return "unedited", service, setting
 
 

@@ -43,7 +43,7 @@ def run_checks(model: Model, options: Options) -> list[Finding | Gap]:
 
 def judge_model(model: Model, options: Options) -> Diagnosis:
     results = run_checks(model, options)
-    # Before folding, so that a waiver for one host parts it from its twins; and again for what the reviews add.
+    # Waive before folding, so that a waived host is not merged with the others, and again after the reviews.
     findings = fold(waive((each for each in results if isinstance(each, Finding)), model, options))
     for subject, review in all_reviews():
         try:

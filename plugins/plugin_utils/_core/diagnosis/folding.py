@@ -46,8 +46,8 @@ def _explained_by(
 
 def _absorb(cause: Finding, symptoms: Sequence[Finding]) -> Finding:
     everything = [cause, *symptoms]
-    # A crashed member still has to be started once its cause is fixed, but nothing gains consent by being folded.
-    # A symptom that took a wrong setting at its word would fit the rest of the cluster to that mistake.
+    # A symptom keeps its remedy, such as starting a crashed member. An on-request remedy stays on request.
+    # Drop a symptom's remedy if it trusts the wrong setting, since it would spread that mistake.
     sound = (each for each in symptoms if not any(map(is_choice, each.needs & cause.breaks)))
     follow_ups = (each.fix for each in sound if each.fix.mode in (FixMode.AUTOMATIC, cause.fix.mode))
     remedies = (*cause.fix.remedies, *(remedy for fix in follow_ups for remedy in fix.remedies))

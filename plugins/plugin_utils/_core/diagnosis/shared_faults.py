@@ -11,7 +11,7 @@ from .findings import Finding, Fix, advice
 
 
 def once_for_all(cluster: Cluster, findings: Iterable[tuple[Hashable, Finding]]) -> Iterator[Finding]:
-    """Each finding comes with what must be equal, besides its id and its mode, for two to be the same fault."""
+    """Merge findings that are one fault. Each comes with a key that must be equal, besides its id and its mode."""
     groups: dict[Hashable, list[Finding]] = {}
     for trait, finding in findings:
         groups.setdefault((trait, finding.id, finding.fix.mode), []).append(finding)
@@ -39,7 +39,7 @@ def _joined(group: list[Finding]) -> Finding:
 
 
 def all_fixes(fixes: Sequence[Fix]) -> Fix:
-    """They go together, so the one that asks most of the operator decides."""
+    """One fix for all. Its mode is the one that asks most of the operator."""
     weakest = max(fixes, key=lambda fix: list(FixMode).index(fix.mode))
     if weakest.mode is FixMode.ADVICE:
         return advice(weakest.text)

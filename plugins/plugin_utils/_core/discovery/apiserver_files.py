@@ -28,7 +28,7 @@ def kubernetes_key_files(apiserver: ApiServer) -> list[tuple[str, str]]:
 
 
 def why_key_must_stay(model: Model, identity: Identity) -> str | None:
-    """A flag that takes the key with its certificate does as well with a new pair; any other needs this very key."""
+    """Why this key must not be replaced: another flag names it without its certificate."""
     host = identity.host
     for apiserver in (each for each in model.apiservers if each.host is host):
         is_pair = any(host.file(path).place == identity.cert.place for _unused, path in _other_files(apiserver))

@@ -32,7 +32,7 @@ def group_members(members: Sequence[Member]) -> list[Cluster]:
 
 def _peers(member: Member, members: Sequence[Member]) -> list[Member]:
     stored = network_urls(url for entry in member.status.members for url in entry.peer_urls)
-    # Its own URL may be a mere default, and then leads to a neighbour that it has nothing to do with.
+    # Its own peer URL may be a default, and then leads to an unrelated etcd on the same host.
     own = urls_of(member.config, ADVERTISE["peer"])
     others = (url for url in (*stored, *initial_peers(member.config)) if url not in own)
     named = (owner(url, member.host, members, "peer") for url in others)
@@ -61,7 +61,7 @@ def _cluster(members: list[Member]) -> Cluster:
 
 
 def _cluster_id(members: list[Member]) -> str | None:
-    """A member that strayed into a cluster of its own has a leader too, so numbers come first."""
+    """The ID that most members have. A leader proves nothing, since a member in its own cluster has one too."""
 
     def weight(cluster_id: str) -> tuple[int, int, bool, int]:
         side = [member for member in members if member.status.cluster_id == cluster_id]
@@ -82,7 +82,7 @@ def _follow_stored_urls(cluster: Cluster) -> None:
 
 
 def _is_clone(member: Member, cluster: Cluster) -> bool:
-    """A member that has only moved is none: nobody else holds its id, and the list has no other entry for it."""
+    """Whether its data is a copy. If no other host holds its ID and no other entry fits it, it has only moved."""
     own_id = member.status.member_id
     entry = next((entry for entry in cluster.stored if entry.id == own_id), None)
     if entry is None or member.is_stray or _is_home(member, entry):

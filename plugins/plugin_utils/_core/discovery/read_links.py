@@ -52,7 +52,7 @@ def _link(source: Service, facts: Json, url: Url, members: Sequence[Member]) -> 
         milliseconds=facts.get("milliseconds"),
         facts=facts,
     )
-    # The consumer would have hung up at this point, so this comes before whatever the probe met afterwards.
+    # The real client would have hung up here, so this failure counts before any that the probe met later.
     if refusal := _refusal(link, url):
         link.stage, (link.failure, link.detail) = Stage.TLS, refusal
     elif "stage" in facts and not _grpc_only(link):

@@ -9,7 +9,7 @@ from ..formats.logs.lines import parse_line
 from ..model.proxies import captured_links
 from ..model.services import Member, Service, State
 
-# No start that is bound to fail takes longer: etcd retries DNS for 30 s, and kube-apiserver waits 20 s for etcd.
+# A start that is going to fail does so in this time: etcd retries DNS for 30 s, kube-apiserver waits 20 s.
 _YOUNG_SECONDS = 45
 # kubelet waits up to five minutes between two tries.
 _LOOP_SECONDS = 400
@@ -42,7 +42,7 @@ def recent_lines(service: Service, seconds: float) -> Iterator[str]:
 
 
 def _complete_status(member: Member) -> None:
-    """A probe of its own port waits longer than the question for its status did, and its WAL never sleeps."""
+    """If the member gave no status, take its IDs from the probe of its port, or else from its WAL."""
     status = member.status
     for link in member.links if not status.source and member.process else ():
         own_id = link.facts.get("member_id")

@@ -14,7 +14,7 @@ _ROLES = ("etcd", "control_plane", "client")
 
 @dataclass(frozen=True, eq=False)
 class _Name:
-    """One entry of the evidence, with what may show whose name it is."""
+    """One inventory name, with the facts that show which machine it is."""
 
     name: str
     entry: Json
@@ -38,7 +38,7 @@ class _Name:
 
     @property
     def stated(self) -> set[str]:
-        """kubespray wants these on an interface of the host itself."""
+        """The addresses that the inventory gives it. kubespray needs them on an interface of the host."""
         return {str(self.variables[each]) for each in ("ip", "ip6") if each in self.variables}
 
     @property

@@ -23,23 +23,23 @@ def reread(service: Service, texts: Mapping[str, str]) -> Service:
     """Raises RaftmendError where the texts no longer define it."""
     if not service.unit and not service.manifest:
         return service
-    future = copy(service)
+    edited = copy(service)
     if service.manifest and service.manifest not in texts and service.copies:
         # The stray copy was the one that ran. With it gone, the real manifest takes over.
-        future.manifest = min(service.copies, key=len)
-    future.pod = read_pod(future.manifest, texts.get(future.manifest, "")) if future.manifest else None
-    future.launch = future.pod.launch if future.pod else read_again(service.launch, texts)
-    future.running_config, future.identities, future.trusts = None, {}, {}
-    if isinstance(future, Member):
-        future.config = judge_launch(future, future.launch, texts)
+        edited.manifest = min(service.copies, key=len)
+    edited.pod = read_pod(edited.manifest, texts.get(edited.manifest, "")) if edited.manifest else None
+    edited.launch = edited.pod.launch if edited.pod else read_again(service.launch, texts)
+    edited.running_config, edited.identities, edited.trusts = None, {}, {}
+    if isinstance(edited, Member):
+        edited.config = judge_launch(edited, edited.launch, texts)
     else:
-        future.config = apiserver.read(future.launch)
-    add_credentials(future)
-    if isinstance(future, Member) and isinstance(service, Member):
-        access = access_to(future, [], [])
+        edited.config = apiserver.read(edited.launch)
+    add_credentials(edited)
+    if isinstance(edited, Member) and isinstance(service, Member):
+        access = access_to(edited, [], [])
         known = service.access.get("credentials", [])
-        future.access = access | {
+        edited.access = access | {
             "credentials": known + [pair for pair in access["credentials"] if pair not in known],
             "ca": access["ca"] or service.access.get("ca"),
         }
-    return future
+    return edited

@@ -60,7 +60,7 @@ def check_no_fault_is_changed(
 
 
 def check_own_ca_stays_trusted(effects: Sequence[Effect]) -> None:
-    """The checks take a foreign CA file for a choice where they see no client that it shuts out. There may be some."""
+    """Refuse a CA file that lacks the service's own CA. It may shut out clients that the checks cannot see."""
     for effect in effects:
         wishes = [task for task in effect.tasks if task.request.id == SETTING and not task.request.allowed]
         tops = [identity.chain[-1] for identity in effect.before.identities.values() if identity.leaf]

@@ -17,7 +17,7 @@ from ..model.services import Service
 from .types import Request
 
 ROLLBACK = "rollback"
-# Who changes a setting with the module has chosen not to restart yet.
+# The command of a module's run. Its user has chosen not to restart yet.
 MODULE = "module"
 UNFINISHED = "unfinished"
 _STAMP = "%Y%m%d-%H%M%S"
@@ -96,7 +96,7 @@ def past_runs(model: Model) -> list[PastRun]:
 
 
 def _began(run: PastRun) -> float:
-    """Evidence of the first release has no time but that of the id, and needs no other."""
+    """When the run began. Evidence of the first release has no such time, and is ordered by the id."""
     return min(float(summary.get("began", 0)) for summary in run.summaries.values())
 
 

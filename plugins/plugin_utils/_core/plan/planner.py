@@ -46,7 +46,7 @@ from .writing import Writer
 
 
 def make_plan(model: Model, requests: Iterable[Request], options: Options, restart: bool = True) -> Plan:
-    """What cannot be done safely is left out, with its reason. Without `restart`, changes wait for somebody's next."""
+    """What is unsafe is left out, with its reason. Without `restart`, changes wait for the service's next restart."""
     tasks = list(_tasks(requests))
     refusals: list[Refusal] = []
     while True:
@@ -142,7 +142,10 @@ def _check_harm(
 
 
 def _breaks_on_purpose(model: Model, tasks: Sequence[Task], drafts: Drafts) -> bool:
-    """Bad leaves come back after the restarts, which need the good ones, unless their CA goes back as well."""
+    """Whether bad certificates are written after the restarts, which need the good ones.
+
+    Not if the CA goes back too.
+    """
     trusts = (trust for service in model.services for trust in service.trusts.values())
     changes_trust = any((draft := drafts.find(each.host, each.file)) and draft.changes_content for each in trusts)
     return any(task.request.may_break for task in tasks) and not changes_trust
@@ -199,7 +202,7 @@ def _hold_restart(effect: Effect) -> None:
 
 
 def _revivals(cluster: Cluster, effects: list[Effect], restart: bool) -> Iterator[Effect]:
-    """A kube-apiserver that died with its etcd should not have to sit out its back-off."""
+    """Restart a kube-apiserver that crashed with its etcd, so that it need not wait for its back-off."""
     mended = {effect.before: effect for effect in effects if effect.before in cluster.members}
     for apiserver in cluster.apiservers if mended and restart else ():
         own = [link.target for link in apiserver.links]

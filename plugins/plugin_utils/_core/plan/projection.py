@@ -61,7 +61,7 @@ class Projection:
     def added(self) -> list[Finding]:
         """The findings above info that the cluster does not have now. Symptoms are joined to their causes."""
         candidates = _findings(self._results)
-        # They are compared one by one, since mending a cause would otherwise lay its old symptoms bare.
+        # Compare before folding, since repairing a cause would otherwise make its old symptoms look new.
         known = (
             Counter(key for finding in _findings(self._present) for key in _keys(finding)) if candidates else Counter()
         )

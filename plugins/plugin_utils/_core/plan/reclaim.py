@@ -38,7 +38,7 @@ class Reclaiming:
 
     def _defragment(self, member: Member, reasons: tuple[str, ...]) -> Step:
         size = self._cluster.size
-        # A smaller cluster has nobody to stand in, and takes no writes as it is.
+        # A smaller cluster has no member to spare, and refuses writes anyway, so the gate is skipped.
         instruction = Defragment(target(member, member, self._cluster), self._quotas[member], gated=size > 2)
         availability = f"{size - 1} of {size} members stay up" if size > 2 else "reads pause meanwhile"
         return Step(member.host.name, "defragment the database", (instruction,), reasons, availability=availability)

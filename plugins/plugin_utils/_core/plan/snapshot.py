@@ -39,7 +39,7 @@ def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:
         yield from _without_quorum(cluster)
         return
     sound = [member for member in cluster.members if not why_unsound(member)]
-    # The modules read one host. A learner's then keeps what a voter sends.
+    # A module reads only one host. If that has a learner, it stores the snapshot that a voter sends.
     alone = [member for member in cluster.members if len(cluster.members) == 1 and is_learner(member)]
     if keepers := [member for member in sound or alone if member.host.changeable]:
         keeper = max(keepers, key=lambda each: (_serves(each), each.status.revision or 0, not each.is_leader))
@@ -85,7 +85,7 @@ def _cluster_id(member: Member) -> str | None:
 
 
 def _true_cluster_id(cluster: Cluster) -> str | None:
-    """Where no member answers, most data directories have it."""
+    """The cluster's ID. If no member answers, it is the ID that most data directories have."""
     on_disk = Counter(filter(None, map(_cluster_id, sorted(cluster.members, key=_progress, reverse=True))))
     return cluster.id or max(on_disk, key=on_disk.__getitem__, default=None)
 
@@ -113,7 +113,7 @@ def _no_source(cluster: Cluster, sound: Sequence[Member]) -> str:
 
 
 def _without_quorum(cluster: Cluster) -> Iterator[Step]:
-    """A cluster that is down is not kept down for want of a snapshot."""
+    """Try for a snapshot, but do not require one: a cluster that is down must still be started."""
     places = [each for each in cluster.members if each.host.changeable and each.storage.has_wal]
     if places := [member for member in places if not _why_foreign(member)]:
         best = max(places, key=lambda each: (not _is_corrupt(each), _progress(each), not is_learner(each)))
@@ -130,7 +130,7 @@ def _progress(member: Member) -> tuple[int, int]:
 def _instruction(member: Member, voters: Sequence[StoredMember], required: bool, may_copy: bool) -> TakeSnapshot:
     name = f"{zlib.crc32(member.key.encode('utf-8', 'surrogateescape')):08x}"
     return TakeSnapshot(
-        # Under a name of its own it neither pushes out a sound voter's, nor stands in for one in a later round.
+        # A name of its own keeps it from replacing a sound voter's snapshot, or from counting as one later.
         name=name if required else f"{name}.no_quorum",
         access=member.access,
         database=posixpath.join(data_dir(member) or "", "member/snap/db"),

@@ -31,7 +31,7 @@ class Writer:
     def without_restart(self) -> Iterator[Step]:
         waiting = {draft for effect in self._effects if effect.restarts for draft in effect.drafts}
         drafts = [draft for draft in self._drafts if draft not in waiting]
-        # The installer's copies go first: once a member's own file is right, no finding would lead back to them.
+        # Write the installer's copies first. Once a member's own file is right, no finding would point to them.
         for host in dict.fromkeys(draft.host for draft in sorted(drafts, key=lambda draft: not draft.is_copy)):
             yield self._step(host, [draft for draft in drafts if draft.host is host], "nothing restarts")
 

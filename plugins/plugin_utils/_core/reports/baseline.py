@@ -51,10 +51,10 @@ def _unchecked(report: Json) -> set[str]:
 
 def _facts_changed(before: Json, after: Json) -> Iterator[tuple[str, str, str]]:
     old, new = dict(_facts(before)), dict(_facts(after))
-    blind = _unchecked(before) | _unchecked(after)
+    unchecked = _unchecked(before) | _unchecked(after)
     for host in sorted(_unchecked(before) ^ _unchecked(after)):
         yield "changed", host, "could not be checked " + ("this time" if host in _unchecked(after) else "last time")
-    for what, host in (key for key in {**old, **new} if key[1] not in blind):
+    for what, host in (key for key in {**old, **new} if key[1] not in unchecked):
         was, now = old.get((what, host)), new.get((what, host))
         if was is None or now is None:
             yield "changed", host, f"{what} is {'new' if was is None else 'no longer there'}"

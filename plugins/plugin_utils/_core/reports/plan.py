@@ -99,7 +99,7 @@ def _headline(run: Run, check_mode: bool) -> str:
 
 
 def _fixed(run: Run, diagnosis: Diagnosis) -> list[tuple[str, tuple[str, ...]]]:
-    """What was planned for, leaves nothing to do by hand, and is gone from a host that could still be read."""
+    """The findings that were planned for, need nothing by hand, and are gone from a host that was read again."""
     planned = {name for plan in run.plans for name, _unused in plan.reasons}
     planned -= {name for plan in run.plans for name, _unused in plan.afterwards}
     still = {(finding.id, host) for finding in diagnosis.findings for host in finding.hosts}

@@ -37,7 +37,7 @@ def cert_dir(member: Member) -> str:
 
 
 def _keeping_template(problem: Problem, config: Config) -> Problem:
-    """While the release still reads a name that the template writes, its successor must wait."""
+    """Do not add a setting's successor while kubespray's template writes the old name and etcd still reads it."""
     origins = filter(None, map(config.origin, OLD_NAMES))
     written = [origin.key for origin in origins if origin in problem.origins and origin.channel == "env"]
     if problem.kind is not DROPPED_SETTING or not written:

@@ -15,7 +15,7 @@ from .values import as_text, parse_gates
 
 # kubespray writes these for every release.
 STOCK = ("experimental-initial-corrupt-check", "experimental-watch-progress-notify-interval")
-# Without these the program would be a different one, so only a person can take them out.
+# Removing these turns a proxy or a discovery client into something else, so that is left to a person.
 _ESSENTIAL = ("proxy", "discovery")
 
 

@@ -79,7 +79,7 @@ def _typed(channel: Channel, spec: Spec, text: str) -> str | int | bool | tuple[
 
 
 def _places(config: Config, launch: Launch, name: str) -> list[Origin]:
-    """Everywhere that the setting stands, so that removing one does not wake another."""
+    """Every place that gives the setting. Removing only one would put another into force."""
     origin = config.origin(name)
     if config.file is not None and name != "config-file":
         return [origin] if origin else []

@@ -136,7 +136,7 @@ def blame(reading: Reading, evaluate: Evaluate) -> Config:
 def _stoppers(
     malformed_lines: Sequence[MalformedLine], mended: Callable[[Iterable[MalformedLine]], Resolved], meant: Resolved
 ) -> list[MalformedLine]:
-    """The fewest lines that must be mended for etcd to get as far as it would with none."""
+    """The fewest malformed lines that must be corrected for etcd to start as it would without them all."""
 
     def refusals(resolved: Resolved) -> set[str]:
         return {problem.summary for problem in resolved.config.problems if problem.fatal}

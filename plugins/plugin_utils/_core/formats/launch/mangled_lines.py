@@ -109,7 +109,7 @@ def find_mangled(text: str, path: str, dialect: str, reading: Reading) -> tuple[
 
 
 def _shell_intent(found: Assignment) -> str | None:
-    """The shell's own expansions are meant. What it takes in from the line's end is not."""
+    """What the author meant. The shell's expansions are intended, but a stray end of the line is not."""
     own_line = [char for char in found.variable.chars if (*char.sites, char)[0].line == found.variable.place.line]
     return None if found.variable.opaque else plain(own_line).replace("\r", "").strip("\u201c\u201d\u2018\u2019")
 

@@ -27,7 +27,7 @@ def container_path(launch: Launch, path: str) -> str | None:
 
 
 def mount_root(launch: Launch, path: str) -> str:
-    """The host's directory, or file, from which on the program walks to the host's `path` itself."""
+    """The host's end of the mount through which the program reaches the host's `path`."""
     roots = (mount.host_path for mount in launch.mounts or ())
     return max((root for root in roots if f"{path}/".startswith(f"{root}/")), key=len, default="/")
 

@@ -77,11 +77,14 @@ class Run:
         return any(isinstance(item, TakeSnapshot) and item.output in self.snapshots for item in step.instructions)
 
     def unlocked_hosts(self, model: Model) -> list[str]:
-        """Those with a member or a kube-apiserver that it has not locked, within --limit or not."""
+        """The hosts with a member or a kube-apiserver that this run has not locked, within --limit or not."""
         return sorted({service.host.reached_as for service in model.services}.difference(self.locks))
 
     def delegate_for(self, step: Step) -> str:
-        """The name to dial. Locks go by these names, and plans and journals by the one that a machine is known by."""
+        """The inventory name to connect to.
+
+        Locks use this name, while plans and journals use the machine's main one.
+        """
         return self.reached_as.get(step.host, step.host) if step.instructions else step.host
 
     def add_lock_steps(self, hosts: Iterable[str]) -> None:
@@ -102,7 +105,7 @@ class Run:
             self.locks[host] = answer["machine"] or host
         if answer.get("held_by"):
             self.other_leases[host] = answer["held_by"]
-        # To dial a lost host once more, only to give back nothing, would drag out a repair in an outage.
+        # Do not dial an unreachable host again to release a lock that it never gave. That would slow a repair.
         if answer.get("unreachable") and host in self.lock_attempts:
             self.lock_attempts.remove(host)
 

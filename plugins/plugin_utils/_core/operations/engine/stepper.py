@@ -59,7 +59,7 @@ class Stepper:
         return answer
 
     def renew_leases(self) -> None:
-        """If it is time to. A host that does not answer is left to the gates, but a lease that is gone ends the run."""
+        """Renew the leases if that is due. A lost lease ends the run, and an unreachable host is left to the gates."""
         run = self.run
         if self._seconds_to_renewal() > 0:
             return

@@ -13,7 +13,7 @@ from ..renewal.due import unread_hosts
 
 
 def check_participants(evidence: Evidence, model: Model, run: PastRun, may_leave_out: bool) -> list[str]:
-    """Returns those that cannot, and that the operator has left out with --limit."""
+    """Check that each host of the run can be rolled back. Returns those that cannot and that --limit leaves out."""
     if absent := _outside_the_scope(model, run):
         raise RaftmendError(
             f"Run {run.id} is not undone: {listed(absent)} took part in it, and this run does not visit "

@@ -30,12 +30,12 @@ from .stopped import parked_manifests, start_pod, start_unit
 Journals = Mapping[str, Sequence[Json]]
 # These compare the files with a process, which a rollback restarts or which reloads them.
 _PASSING = (PENDING, "cert.ca_not_loaded", "cert.not_served")
-# What the files alone tell: the probes in the evidence were made with today's.
+# The findings that depend on files alone. Probe results cannot be foreseen for the old files.
 _OF_FILES = ("cert.", "config.", "probe.")
 
 
 def run_to_undo(model: Model, named: str | None) -> PastRun | None:
-    """The last is the last for good, even with nothing to undo: a rollback must not go on to an earlier run."""
+    """The named run, or else the last one. A second rollback must not go on to an earlier run."""
     runs = past_runs(model)
     if named is None:
         return next((run for run in reversed(runs) if run.command != ROLLBACK), None)
@@ -92,7 +92,7 @@ def _check_returning(run: str, returning: set[str], foreseen: list[Finding], opt
 
 
 def _breaking(returning: set[str], foreseen: list[Finding]) -> set[str]:
-    """A fault that the run mended, and that the old files do not show, is taken to be one of these."""
+    """The returning findings that stop a service. One that cannot be judged from the old files counts too."""
     unseen = returning - {finding.id for finding in foreseen}
     seen = {finding.id for finding in foreseen if finding.breaks}
     return seen | {each for each in unseen if each.startswith((*_OF_FILES, "member."))}

@@ -22,7 +22,7 @@ from ..rotation.phases import RotationPhase
 from .planning import Journals, by_subject, plan_undoing
 from .restored import as_restored, restored_facts
 
-# Undoing one of these takes away what a network plugin with the files from before would still need.
+# Undoing one of these phases removes what a network plugin with older files still needs.
 _NEED_FRESH_PLUGINS = (RotationPhase.LEAVES, RotationPhase.TRUST)
 
 
@@ -119,7 +119,7 @@ def phases_in_force(journals: Journals) -> dict[RotationPhase, Journals]:
 
 
 def _in_force(journal: Sequence[Json], phase: RotationPhase) -> list[Json]:
-    """The phase's entries whose file has not gone back to before it, or further."""
+    """The phase's entries whose change has not been undone yet."""
     own = [entry for entry in journal if phase.id in entry["findings"]]
     first = {entry["path"]: entry["number"] for entry in reversed(own)}
     earlier = {

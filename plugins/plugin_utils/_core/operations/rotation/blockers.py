@@ -27,7 +27,7 @@ _REPAIR = "Run raftmend.etcd.repair first."
 
 
 def unhealthy(rotation: Rotation) -> Reasons:
-    """What a second look may no longer find."""
+    """The blockers that come from probes, and so may be gone at the next collection."""
     model, phase = rotation.model, rotation.phase
     # A worker can catch up for as long as the old leaves are served.
     for name in unread_hosts(model) if phase.rank > RotationPhase.TRUST.rank else unread_members(rotation):

@@ -69,7 +69,7 @@ class Rotation:
 
     @cached_property
     def phase(self) -> RotationPhase:
-        """The first with work left. A step back, as by an installer's run in between, is simply done again."""
+        """The first phase with work left. If an installer has undone a phase meanwhile, that phase comes again."""
         if self.unserved or not self.successions:
             return RotationPhase.PREPARE
         if any(self.with_new(trust) != trust.roots for trust in self.trusts) or self.unaware(holding_old=True):

@@ -46,11 +46,11 @@ def draft_extension(drafts: Drafts, leaves: Leaves, task: Task, remedy: ExtendCa
 def _order(leaves: Leaves, task: Task, remedy: ExtendCa) -> SigningRequest:
     """One name for all files, so that it is signed once and every host gets the same bytes."""
     old = remedy.authority
-    holder = leaves.authority(old)
+    authority = leaves.authority(old)
     template = replace(Template.like(old), lifetime=remedy.until - leaves.now)
     name = f"extended {old.fingerprint}"
     public_key, start = armor("PUBLIC KEY", old.key_info), leaves.start_after(old)
-    order = SigningRequest(name, template, public_key, None, leaves.now, on_controller=holder is None, start=start)
-    if holder:
-        leaves.prepare(holder.host, Sign(name, {"path": holder.key.path}, order), [task])
+    order = SigningRequest(name, template, public_key, None, leaves.now, on_controller=authority is None, start=start)
+    if authority:
+        leaves.prepare(authority.host, Sign(name, {"path": authority.key.path}, order), [task])
     return order

@@ -151,7 +151,7 @@ class Leaves:
             return
         keeper, cert, key = copies
         new_key = isinstance(order.public_key, Output)
-        # Unless the copy was read, the key travels only where the certificate is changing its key.
+        # If the installer's copy was not read, send the key only when the certificate gets a new one.
         stale = not identity.key_matches if key.unchecked else not _holds(key, identity.key.public_key)
         for task in draft.tasks:
             copy = self._drafts.open(task, keeper, cert)

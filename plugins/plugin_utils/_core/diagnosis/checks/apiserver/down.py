@@ -47,7 +47,7 @@ def with_crash_causes(findings: Sequence[Finding], model: Model, _options: Optio
 
 def _needs(model: Model, apiserver: ApiServer) -> Iterator[Hashable]:
     yield capabilities.starts(apiserver)
-    # One working endpoint is enough for it, so it is etcd's victim only where there is none.
+    # kube-apiserver needs only one working endpoint, so etcd is the cause only if none works.
     if not any(link.works and (not link.target or link.target.is_up) for link in apiserver.links):
         yield from map(capabilities.reaches, apiserver.links)
         yield from (capabilities.serves(link.target) for link in apiserver.links if link.target)

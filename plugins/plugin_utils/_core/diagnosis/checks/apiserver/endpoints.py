@@ -98,7 +98,7 @@ def _home(model: Model, apiserver: ApiServer, links: list[Link], prefix: str) ->
         return best
     if prefix or len(model.clusters) != 1 or any(gap.fails for gap in model.gaps):
         return None
-    # An etcd outside the inventory is its own business, unless it is alone in using it.
+    # An etcd outside the inventory is accepted, unless no other kube-apiserver uses it.
     others = [each for each in model.clusters[0].apiservers if each is not apiserver]
     return model.clusters[0] if others or not any(link.works for link in links) else None
 
@@ -120,14 +120,14 @@ def _is_foreign(link: Link, endpoints: Endpoints) -> bool:
         return False
     if link.target or link.cluster_id:
         return bool(link.target or (cluster.id and link.cluster_id != cluster.id))
-    # One with a CA of its own tells no id.
+    # An etcd under another CA does not tell its cluster ID.
     ours = {each.leaf for each in cluster.identities}
     is_stranger = link.failure is Failure.SERVER_UNTRUSTED and link.served[0] not in ours
     return is_stranger and any(each.works for each in endpoints.links.values())
 
 
 def _is_dead(link: Link, cluster: Cluster | None) -> bool:
-    """A member's true URL that fails is the member's fault, or the network's."""
+    """Whether the endpoint itself is wrong. If a member's real URL fails, the member or the network is at fault."""
     target, url = link.target, network_urls([link.url])[0]
     if target and is_learner(target):
         return True
@@ -207,7 +207,7 @@ def _mended(endpoints: Endpoints, faults: dict[Kind, list[Link]]) -> list[str]:
         return []
     bad = [link for kind, links in faults.items() if kind is not SINGLE for link in links]
     kept = {text: link for text, link in endpoints.links.items() if link not in bad}
-    # Its own host's member, or a balancer, is enough by itself.
+    # An endpoint on its own host, or a balancer, is enough by itself.
     if len(kept) == 1 and not _is_one_remote_member(*kept.values()) and len(endpoints.links) < cluster.size:
         return list(kept)
     named = {link.target for link in kept.values()}

@@ -144,7 +144,7 @@ def _fix(model: Model, lists: list[Endpoints]) -> Fix:
 
 
 def _reordered(apiserver: ApiServer, setting: str, cut_off: list[Endpoints]) -> str:
-    """Its own host's member comes first, so that no one member takes every kube-apiserver with it."""
+    """Put the member on its own host first, so that the kube-apiservers do not all depend on one member."""
 
     def order(endpoints: Endpoints) -> list[str]:
         links = endpoints.links

@@ -79,7 +79,7 @@ def _wrong_pair(apiserver: ApiServer, cluster: Cluster, usual: list[tuple[File, 
 
     if is_accepted(*named.values()):
         return {}
-    # Files that are the usual ones and have gone bad need mending, not a way round.
+    # If the usual files are named and have gone bad, repair them instead of naming other files.
     paths = tuple(file.path for file in named.values())
     if any((cert.path, key.path) == paths for _unused, cert, key in usual):
         return {}
@@ -124,6 +124,6 @@ def _finding(apiserver: ApiServer, wrong: dict[str, File | None]) -> Finding:
 
 
 def _trusts_by_system(apiserver: ApiServer, wrong: dict[str, File | None]) -> bool:
-    """kubespray puts etcd's CA among them, and a process that had no way to verify would have exited by now."""
+    """Whether the system's CAs verify etcd. kubespray adds etcd's CA there, and otherwise the process would exit."""
     unset = not apiserver.config.text(CA) and not apiserver.live_config.text(CA)
     return set(wrong) == {CA} and unset and (age(apiserver) or 0) > _PROVEN_SECONDS

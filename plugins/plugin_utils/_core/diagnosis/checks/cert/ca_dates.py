@@ -77,7 +77,7 @@ def _extension(model: Model, old: Certificate, holders: list[Trust], files: list
             "While the CA is valid, the playbook raftmend.etcd.rotate_ca can replace it instead."
         )
     until = min(file.host.now for file in files) + authority_lifetime(old, options)
-    # Stands for the CA that the same plan is about to sign: its name and its key are all that a leaf takes from it.
+    # A placeholder for the CA that this plan will sign. A leaf needs only its name and its key.
     extended = replace(old, not_after=until)
     remedies: list[Remedy] = [
         ExtendCa(trust, each, until) for trust in holders for each in trust.roots if each.key_id == old.key_id

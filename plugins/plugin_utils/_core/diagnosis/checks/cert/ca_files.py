@@ -81,7 +81,7 @@ def _mend(trust: Trust) -> Fix | None:
 
 
 def _point_back(cluster: Cluster, uses: list[Trust]) -> Fix | None:
-    """Where no such file exists, the path may be what is wrong."""
+    """If the CA file does not exist, the setting may have the wrong path."""
     host, wanted = uses[0].host, _usual_roots(uses[0], cluster)
     fitting = [
         path for path, file in host.files.items() if wanted and read_trust(file.text or "").certificates == wanted

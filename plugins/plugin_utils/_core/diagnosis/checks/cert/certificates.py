@@ -50,17 +50,17 @@ def cni_of(identity: Identity) -> str | None:
 
 
 def genuine(host: Host, file: File) -> Hashable:
-    """The effect that this is the file which belongs here, so that its details are worth judging."""
+    """The capability "this is the right file". Checks of the certificate's details need it."""
     return "genuine", host.name, file.place
 
 
 def copied(host: Host, file: File) -> Hashable:
-    """The effect that a CNI's copy of a file has kept up with the original."""
+    """The capability "the network plugin's copy equals the original"."""
     return "copied", host.name, file.place
 
 
 def settings_of(identity: Identity) -> list[Hashable]:
-    """The effects that its settings name the right files."""
+    """The capabilities "the settings name the right files"."""
     service, origins = identity.service, (identity.cert_origin, identity.key_origin)
     return [capabilities.chooses(service, name) for name in names_at(service, *origins)] if service else []
 
@@ -208,7 +208,7 @@ def _layout_template(identity: Identity, patterns: list[Identity], add_sans: Ite
     if not isinstance(service, Member):
         usual = "kube-apiserver-etcd-client" if service else f"etcd-client-{host.name}"
         return Template.new(name or usual, None, (), ("clientAuth",), lifetime)
-    # What all the others carry, such as a service name or a balancer's address, is the layout's and no host's.
+    # A SAN that all the other certificates have, such as a balancer's address, belongs in this one too.
     others = [
         {*each.leaf.dns_names, *each.leaf.ip_addresses} for each in patterns if each.leaf and each.role == identity.role
     ]

@@ -103,7 +103,7 @@ def _root(identity: Identity, cluster: Cluster) -> Certificate:
 
 
 def _file_is_at_fault(identity: Identity, trust: Trust, cluster: Cluster, support: Counter[str]) -> bool:
-    """Where a leaf and a CA file disagree, the one that has less of the cluster behind it is wrong."""
+    """If a leaf and a CA file disagree, the one that fewer files in the cluster agree with is wrong."""
     root = _root(identity, cluster)
     return root in cluster.roots and support[root.key_id] > max(support[each.key_id] for each in trust.roots)
 

@@ -38,5 +38,5 @@ def span(certificate: Certificate) -> str:
 
 
 def signs(authority: Certificate) -> Hashable:
-    """The effect that what this CA signs is valid."""
+    """The capability "certificates from this CA are valid"."""
     return "signs", authority.key_id

@@ -49,7 +49,7 @@ class Need:
     # Completes "the address that ...".
     why: str
     go: Version | None
-    # The effect that the address itself is right.
+    # The capability "the address itself is right".
     premise: Hashable = None
 
 
@@ -139,7 +139,7 @@ def _finding(model: Model, member: Member, lacking: dict[Identity, list[Need]]) 
 
 
 def _additions(identity: Identity, unmet: list[Need]) -> tuple[str, ...]:
-    """The first SAN ends old clients' use of the CN, and starts etcd's check of where a peer dials from."""
+    """The SANs to add. With a first SAN, old clients ignore the CN, and etcd starts to check peers' addresses."""
     names, leaf = [need.name for need in unmet], identity.chain[0]
     if not leaf.has_sans and identity.service:
         names += [leaf.common_name] if HOST_NAME.fullmatch(leaf.common_name) else []

@@ -85,7 +85,7 @@ def peer_sources(model: Model, _options: Options) -> Iterator[Finding | Gap]:
 
 
 def _has_other_faults(pair: Pair) -> bool:
-    """Such a certificate is reported by itself, so that its pairs can become symptoms of that fault."""
+    """Such a certificate gets a finding of its own, so that its refused connections become symptoms of it."""
     member = pair.dialler
     advertised = [url.host for name in ADVERTISE.values() for url in urls_of(member.config, name)]
     peer = [url.host for url in urls_of(member.config, ADVERTISE["peer"])]
@@ -161,7 +161,7 @@ def _rejected(model: Model, pairs: list[Pair], floats: bool) -> Finding:
 
 
 def _unresolved(pair: Pair) -> list[Link]:
-    """The acceptor's own connections that fail for want of the record that would also let the dialler in."""
+    """The accepting member's own connections that fail because the same DNS record is missing."""
     host = pair.dialler.host
     # Where no host knows the name, it is taken to be meant for the address that the member is configured with.
     meant = [*(url.host for url in urls_of(pair.dialler.config, LISTEN["peer"])), *map(str, host.variables.values())]
@@ -171,7 +171,7 @@ def _unresolved(pair: Pair) -> list[Link]:
 
 
 def _all_one(pairs: list[Pair]) -> list[Identity]:
-    """One certificate's other fault explains the finding only where the finding is about that one alone."""
+    """Another fault of a certificate explains the finding only if the finding concerns no other certificate."""
     return [pairs[0].identity] if len(_hosts(pairs)) == 1 else []
 
 

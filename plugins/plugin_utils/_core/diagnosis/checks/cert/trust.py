@@ -25,7 +25,7 @@ _OTHER_USES = ("client-ca-file", "requestheader-client-ca-file")
 
 
 def premises(uses: Sequence[Trust]) -> frozenset[Hashable]:
-    """That this is the file which was meant, and no stale copy of it."""
+    """The capabilities "this is the intended file" and "it is no stale copy"."""
     settings = (
         capabilities.chooses(trust.service, name)
         for trust in uses
@@ -36,7 +36,7 @@ def premises(uses: Sequence[Trust]) -> frozenset[Hashable]:
 
 
 def unless_shared(trust: Trust, cluster: Cluster, fix: Fix) -> Fix:
-    """In a file by which kube-apiserver knows its own clients, etcd's CA would let any of etcd's log in."""
+    """etcd's CA must not go into kube-apiserver's client CA file, where it would let etcd's clients log in."""
     for apiserver in (each for each in cluster.apiservers if each.host is trust.host):
         for name in _OTHER_USES:
             if (path := apiserver.config.text(name)) and host_path(apiserver.launch, path) == trust.file.path:

@@ -85,7 +85,7 @@ def _shown(
     model: Model, cluster: Cluster, uses: list[Identity], flawed: Certificate, target: Version | None
 ) -> Finding:
     identity, is_leaf = uses[0], flawed == uses[0].leaf
-    # Who presents a chain parses only its leaf. Who verifies it parses all.
+    # A program that presents a chain parses only the leaf. One that verifies it parses every certificate.
     owners = [each.service for each in uses if each.service and is_leaf]
     trusts = (trust for each in uses if in_use(each, cluster) for trust in verifiers(each, cluster))
     severity, outcome = _outcome([*owners, *(trust.service for trust in trusts if trust.service)], flawed, target)

@@ -76,6 +76,6 @@ def read_login(host: Host) -> Login | None:
 def _wrapper(facts: Json, place: str) -> Wrapper:
     tls = {*V3_NAMES.values(), *V2_NAMES.values()}
     configures = bool(facts["flags"] or facts["sources"] or tls.intersection(facts["sets"]))
-    # Ours names the flags only to give way to them.
+    # Our own function mentions the flags only to let the user's win.
     flags = () if place.startswith(f"{PROFILE}:") else tuple(facts["flags"])
     return Wrapper(place, flags, configures, tuple(facts["missing"]))

@@ -76,7 +76,7 @@ def _unserved(model: Model, member: Member, port: Port) -> Finding | None:
 
 
 def _is_relied_on(url: Url, member: Member, port: Port) -> bool:
-    """Then the listener is what strayed. Where nothing is known to dial it, the other members show the custom."""
+    """Whether clients depend on the URL, so that the listener is wrong. With no known client, compare the members."""
     if dialled := [each for each in dialled_urls(member, port) if not each.is_local]:
         return any((each.scheme, each.port) == (url.scheme, url.port) for each in dialled)
     peers = [each for each in member.cluster.members if each.host is not member.host]

@@ -35,7 +35,7 @@ def initial_cluster(model: Model, _options: Options) -> Iterator[Finding]:
 
 
 def _disagreement(member: Member) -> list[str]:
-    """kubeadm lists only the members that there were when this one joined, so the others' entries count only then."""
+    """kubeadm lists only the members that existed when this one joined, so later members may be absent."""
     entries = parse_initial_cluster(member.config.text(_NAME))
     if member.name not in entries:
         return [f"has no member named {member.name}"]

@@ -71,7 +71,7 @@ def _changed_settings(service: Service) -> list[str]:
         name
         for name in names
         if name not in _FIRST_START_ONLY
-        # It acts only at the start, so taking it out is all that there is to do.
+        # This setting acts only at a start, so removing it needs no restart.
         and (name != "force-new-cluster" or service.config.enabled(name))
         and service.config.value(name) != running.value(name)
         and "REDACTED_" not in running.text(name)

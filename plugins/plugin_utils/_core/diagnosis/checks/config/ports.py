@@ -58,7 +58,7 @@ def _overlaps(socket: Socket, url: Url) -> bool:
 def _is_foreign(socket: Socket, member: Member, model: Model) -> bool:
     if socket.pid is None or (member.process and member.process.pid == socket.pid):
         return False
-    # It holds the port on this very member's behalf.
+    # This program, such as docker-proxy, holds the port for the member.
     if socket.program in ("docker-proxy", "conmon", "k3s", "k3s-server"):
         return False
     if member.is_up and socket.port in {url.port for name in LISTENERS for url in urls_of(member.live_config, name)}:
@@ -69,7 +69,7 @@ def _is_foreign(socket: Socket, member: Member, model: Model) -> bool:
 
 
 def _give_way(member: Member, clashes: list[tuple[str, Url, Socket]]) -> Fix | None:
-    """Do without the contested addresses, if nobody is known to look for etcd there."""
+    """Drop the addresses that are taken, if no known client dials etcd there."""
     host, sockets = member.host, [socket for _setting, _url, socket in clashes]
     settings: dict[str, str | None] = {}
     for name in dict.fromkeys(name for name, _url, _socket in clashes):

@@ -56,7 +56,7 @@ def listed_cluster(member: Member) -> str | None:
 
 
 def misset(service: Service, names: Iterable[str]) -> Iterator[Hashable]:
-    """What wrong values of these settings break."""
+    """The capabilities that wrong values of these settings break."""
     for name in names:
         yield capabilities.chooses(service, name)
         for port in LISTEN:

@@ -47,7 +47,7 @@ def configuration(model: Model, _options: Options) -> Iterator[Finding | Gap]:
 
 
 def _is_cut_off(member: Member, problem: Problem) -> bool:
-    """Not where a proxy serves the URL. For the host's own addresses, the check of advertised URLs says more."""
+    """False where a proxy serves the URL. The check of advertised URLs covers the host's own addresses."""
     host, names = member.host, names_at(member, *problem.origins)
     unchanged = all(member.config.value(name) == member.live_config.value(name) for name in LISTEN.values())
     links = (link for service in member.cluster.services for link in service.links)

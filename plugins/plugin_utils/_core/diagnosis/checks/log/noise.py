@@ -71,7 +71,7 @@ def _is_noise(stream: Stream) -> bool:
 
 
 def _suspect(model: Model, stream: Stream) -> _Suspect | None:
-    """None for what is only a start, or a death."""
+    """The likely source of the lines. None if they only come from a start or a crash."""
     member, remote = stream.service, stream.remote_host
     apiservers = [each for each in model.apiservers if each.host is remote and each.process]
     apiservers = [each for each in apiservers if any(link.target is member for link in each.links)]

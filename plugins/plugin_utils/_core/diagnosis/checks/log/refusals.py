@@ -23,7 +23,7 @@ CLIENT_REFUSED = Kind(
 )
 _FEWEST_LINES = 3
 _PATIENCE = 120
-# One command of a person fails for a few seconds. A program keeps on.
+# A person's command fails for a few seconds, while a misconfigured program keeps failing.
 _PERSISTENT = 30
 # A line alone leaves open which side is at fault. Here the member's own files are known to be sound.
 _NEXT_STEPS = {
@@ -45,7 +45,7 @@ _OF_A_MOMENT = ("handshake-stalled", "rejected", "no-route")
 def with_logs(findings: Sequence[Finding], model: Model, options: Options) -> list[Finding]:
     """Unlike a check, this runs on the folded findings: it raises only what none of them explains."""
     findings, unexplained = tie(findings, present_faults(model))
-    # Where something is known to be wrong, its echoes in the log are no news.
+    # Log lines that a known finding explains are not reported again.
     troubled = {host for each in findings if each.severity is Severity.CRITICAL for host in each.hosts}
     for cluster in model.clusters:
         own = [each for each in unexplained if each.service in cluster.members and each.goes_on(_PATIENCE)]

@@ -29,7 +29,7 @@ _KUBELET_WORDS = re.compile(r"CrashLoopBackOff|\w+Error|ErrImage\w+|ImagePullBac
 
 @dataclass(eq=False)
 class Stream:
-    """Like lines of one log, about one other party."""
+    """Similar lines of one log about one remote address."""
 
     service: Service
     # The newest.
@@ -59,7 +59,7 @@ class Stream:
         return median(gaps) if gaps else 0
 
     def goes_on(self, grace: float) -> bool:
-        """It has been silent for no longer than `grace` seconds, or than its own rhythm explains."""
+        """Whether the lines still come: the last is no older than `grace` seconds, or than their usual interval."""
         return self.silence <= max(grace, 2 * self.pause if self.count > 3 else 0)
 
     @property

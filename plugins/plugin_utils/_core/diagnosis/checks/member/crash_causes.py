@@ -22,7 +22,7 @@ _ROUNDING = 1
 
 
 def start_unless_damaged(service: Service) -> Fix:
-    """A finding that explains the crash takes over this start, so only what no repair mends may stop it here."""
+    """Offer a start, unless the data is damaged. A finding that explains the crash inherits this remedy."""
     fix, cause = start(service), cause_of_death(service)
     if cause and cause.known.blocks_start == "always" and fix.mode is not FixMode.ADVICE:
         return _instead_of_a_start(service, cause)
@@ -36,7 +36,7 @@ def why_start_fails_again(service: Service) -> str | None:
 
 
 def with_causes(findings: Sequence[Finding], services: Sequence[Service], *kinds: Kind) -> list[Finding]:
-    """For folded findings: one of these kinds that still stands has no explanation but its log."""
+    """After folding, a finding of these kinds has no other explanation, so its cause is taken from the log."""
     down = {(each.host.name, whereabouts(each)[0]): each for each in services if each.state is not State.RUNNING}
     own = ((each, each.kind in kinds and down.get((each.hosts[0], each.evidence[0]))) for each in findings)
     return [_with_cause(finding, service) if service else finding for finding, service in own]

@@ -15,7 +15,7 @@ from ....model.services import Service
 
 # A program says why as it exits, so an older complaint is one that it survived.
 _DYING = timedelta(seconds=3)
-# No start that is bound to fail takes longer.
+# A start that is going to fail does so within this time.
 _YOUNG = timedelta(seconds=45)
 _LONGEST_BACK_OFF = timedelta(minutes=6)
 _FROM_SYSTEMD = re.compile(r"\S+ \S+ (?:systemd\[1\]|\([\w.-]+\)\[\d+\]): ")
@@ -107,7 +107,7 @@ def _is_under_way(attempt: Sequence[_Line], now: datetime) -> bool:
 def _reason(attempt: Sequence[_Line]) -> Explanation | None:
     dying = _last_moments(attempt)
     events = {line.said.known.event for line in attempt}
-    # A warning ends only a start. A member that served has survived it, and was killed.
+    # A warning can explain only a failed start. A member that went on to serve was ended by something else.
     at_start = "start" in events and not events & {"ready", "stop"}
     fatal = [line.said for line in dying if line.is_fatal]
     if fatal and at_start:
@@ -124,7 +124,7 @@ def _reason(attempt: Sequence[_Line]) -> Explanation | None:
 
 
 def _located(panic: Explanation, dying: Sequence[_Line]) -> Explanation:
-    """Go's own errors say nothing of the cause, but the function that met one may."""
+    """A Go runtime error does not name the cause, so add the function in which it happened."""
     frames = (line.said.line.message for line in dying if line.said.known is STACK)
     function = next((each for each in frames if each.endswith(")") and not each.startswith(("panic", "runtime"))), None)
     if not function or not panic.line.message.startswith("panic: runtime error"):

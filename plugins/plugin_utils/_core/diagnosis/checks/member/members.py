@@ -35,13 +35,13 @@ def incoming(member: Member) -> list[Link]:
 
 
 def addresses_behind(url: Url, member: Member) -> set[str]:
-    """One of its URLs stands for the addresses that it gave on its own host, and to its peers."""
+    """The addresses that one of its URLs resolved to, on its own host and on its peers."""
     dialled = {link.address for link in incoming(member) if link.url == str(url) and link.address}
     return addresses_of(url, member.host) | dialled
 
 
 def entry_at_its_url(member: Member) -> StoredMember | None:
-    """Another than its own, where it was added anew and has kept its old data."""
+    """The member list's entry at its peer URL. The ID differs if it was added anew and has kept its old data."""
     own = set(map(str, urls_of(member.config, ADVERTISE["peer"])))
     taken = [other.stored for other in member.cluster.members if other is not member]
     free = (entry for entry in member.cluster.stored if entry not in taken)
@@ -67,7 +67,7 @@ def is_learner(member: Member) -> bool:
 
 
 def outage(member: Member) -> Severity:
-    """A learner has no vote to lose."""
+    """The severity of its outage. A learner has no vote, so the quorum does not miss it."""
     return Severity.WARNING if is_learner(member) else Severity.CRITICAL
 
 

@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from ....model.links import MISDIRECTED, Failure, Link
 from ... import capabilities
 
-# Where the other connections do not decide it, these lie with the one who dials.
+# If the other connections do not show who is at fault, these failures are blamed on the dialling host.
 _DIALLER_FAULTS = (Failure.CLIENT_REJECTED, Failure.NO_ADDRESS)
-# And these with either end, or with the network between.
+# These failures may come from either end, or from the network between.
 _PATH_FAULTS = (Failure.FILTERED, Failure.NO_ROUTE, Failure.LARGE_PACKETS)
 
 

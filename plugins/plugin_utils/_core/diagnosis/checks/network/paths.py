@@ -136,7 +136,7 @@ def _matters(link: Link) -> bool:
 
 
 def _is_merely_slow(link: Link) -> bool:
-    """Its kernel took the connection, small packets fared no better, and the member itself is known to work."""
+    """Whether the member is only busy: TCP connected, small packets stalled too, and it is known to work."""
     target = link.target
     return link.failure is Failure.SILENT and bool(target and target.is_up and link.address in target.host.addresses)
 
@@ -164,7 +164,7 @@ def _is_vital(link: Link) -> bool:
         is_unknown = not link.target and link.failure is not Failure.NO_HTTP2
         may_be_a_slip = is_unknown or link.failure in (Failure.REFUSED, *MISDIRECTED)
         return not may_be_a_slip or not any(each.works for each in source.links)
-    # Its own advertised address tells only of clients that we cannot see. Raft needs the voters' stored URLs.
+    # Only unknown clients use the advertised client URL. Raft depends on the voters' stored peer URLs.
     stored = source.cluster.stored
     to_voter = not stored or any(link.url in entry.peer_urls and not entry.is_learner for entry in stored)
     return link.port == "peer" and to_voter and not is_learner(source)

@@ -41,7 +41,7 @@ Handlers = Mapping[str, Mapping[str, Any]]
 
 
 def has_local_page(version: Version | None) -> bool:
-    """Whether a health page can leave the rest of the cluster out of it."""
+    """Whether this release has a health endpoint that does not depend on the rest of the cluster."""
     return has_livez(version) or bool(version and version >= _SERIALIZABLE_HEALTH)
 
 

@@ -110,7 +110,7 @@ def _fix(model: Model, member: Member, broken: list[Probe], options: Options) ->
 
 
 def _left_to_product(member: Member, kind: Kind) -> Fix | None:
-    """Nobody can give a better probe to a product that writes its own."""
+    """A product that rewrites its own manifest would overwrite a better probe."""
     installer = INSTALLERS[member.installer]
     return None if installer.repairs else advice(installer.advice(kind.id))
 

@@ -94,7 +94,7 @@ def http2_ciphers(resolved: Resolved) -> Iterator[Problem]:
         edit = assignment(origin, spec, ",".join((*_HTTP2_CIPHERS, *ordered)))
         summary = f"{start} an ECDHE suite with AES_128_GCM_SHA256."
         problem = refusal(INVALID_VALUE, summary, f"Add {listed(_HTTP2_CIPHERS)}.", [origin], edit)
-        # The list is somebody's security policy, and this widens it.
+        # The cipher list is a security policy, and this adds to it.
         yield replace(problem, mode=FixMode.ON_REQUEST)
     # This depends on the Go that built etcd: 3.4.16 is the last release seen to demand it.
     elif tuple(ordered) != ciphers and not resolved.table.since((3, 4, 17)):

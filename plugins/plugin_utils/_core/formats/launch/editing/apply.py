@@ -100,7 +100,7 @@ def _values(launch: Launch) -> dict[tuple[str, str], object]:
 
 
 def _links(launch: Launch) -> Iterator[tuple[tuple[str, str], tuple[str, str]]]:
-    """Pairs of a flag and a variable that fills it, where the variable is no other setting of etcd's."""
+    """Pairs of a flag and the variable that fills it, where that variable is not itself a setting of etcd."""
     for flag in flags_of(launch):
         same = "ETCD_" + flag.name.upper().replace("-", "_")
         for name in {site.value for word in flag.words for char in word.chars for site in char.sites}:

@@ -71,7 +71,7 @@ def variable_removals(launch: Launch, texts: Mapping[str, str], name: str) -> It
 def _word_removals(launch: Launch, texts: Mapping[str, str], variable: Variable) -> Iterator[Change]:
     if variable.word:
         if launch.unit and is_vendor(variable.place.path):
-            # With the value, so that somebody who sets the variable later is not overruled.
+            # The removal names the value, so that it does not affect a value that somebody sets later.
             line = assignment("UnsetEnvironment", variable.name, variable.value)
             yield drop_in(launch.unit), add_lines(texts.get(drop_in(launch.unit), ""), [line])
         else:

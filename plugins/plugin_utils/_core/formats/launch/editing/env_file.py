@@ -42,7 +42,7 @@ class EnvEditor:
                 text = splice(text, start, end)
             else:
                 text = delete_lines(text, each.start, each.end)
-                # Only docker would still read the line that moves up behind the mark.
+                # Only docker would still read the next line once it moves up behind the byte order mark.
                 text = text.removeprefix(BOM) if each.start == 0 and self.dialect != "docker" else text
         return text
 
