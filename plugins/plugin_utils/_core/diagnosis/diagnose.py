@@ -88,7 +88,7 @@ def _why_file_stays(remedy: Remedy) -> str | None:
 
 def _within_reach(finding: Finding, model: Model) -> Finding:
     """Where the product rewrites its own files, a repair is advice."""
-    installers = (INSTALLERS[each.installer] for each in model.members if each.host.name in finding.hosts)
+    installers = (INSTALLERS[member.installer] for member in model.members if member.host.name in finding.hosts)
     keeper = next((installer for installer in installers if not installer.repairs), None)
     if not keeper or not finding.fix.remedies:
         return finding

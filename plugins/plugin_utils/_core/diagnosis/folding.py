@@ -48,10 +48,10 @@ def _absorb(cause: Finding, symptoms: Sequence[Finding]) -> Finding:
     everything = [cause, *symptoms]
     # A symptom keeps its remedy, such as starting a crashed member. An on-request remedy stays on request.
     # Drop a symptom's remedy if it trusts the wrong setting, since it would spread that mistake.
-    sound = (each for each in symptoms if not any(map(is_choice, each.needs & cause.breaks)))
+    sound = (symptom for symptom in symptoms if not any(map(is_choice, symptom.needs & cause.breaks)))
     follow_ups = (each.fix for each in sound if each.fix.mode in (FixMode.AUTOMATIC, cause.fix.mode))
     remedies = (*cause.fix.remedies, *(remedy for fix in follow_ups for remedy in fix.remedies))
-    texts = (text for each in symptoms for text in (each.summary.removesuffix("."), *each.symptoms))
+    texts = (text for symptom in symptoms for text in (symptom.summary.removesuffix("."), *symptom.symptoms))
     return replace(
         cause,
         severity=max((each.severity for each in everything), key=lambda severity: severity.rank),

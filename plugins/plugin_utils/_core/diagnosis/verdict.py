@@ -29,7 +29,7 @@ def verdict_of(diagnosis: Diagnosis, options: Options) -> Verdict:
         parts.append(f"{counted(waived, 'finding')} waived")
     if clusters:
         parts.append(
-            f"{sum(each.up for each in clusters)} of {counted(sum(each.size for each in clusters), 'member')} up"
+            f"{sum(cluster.up for cluster in clusters)} of {counted(sum(each.size for each in clusters), 'member')} up"
         )
     if diagnosis.gaps:
         hosts = listed(host for gap in holes or diagnosis.gaps for host in gap.hosts)

@@ -29,7 +29,7 @@ def find_definitions(host: Host, model: Model) -> list[Definition]:
     definitions = _without_copies(definitions)
     definitions += _unmanaged(host, definitions, processes, any(each.host is host for each in model.garbled))
     # A leftover package, installed for its etcdctl, is no member.
-    awake = {each.program for each in definitions if not each.dormant}
+    awake = {definition.program for definition in definitions if not definition.dormant}
     expected = {"etcd": "etcd" in host.roles, "kube-apiserver": "control_plane" in host.roles}
     wanted = [
         each for each in definitions if not each.dormant or (expected[each.program] and each.program not in awake)
@@ -53,7 +53,7 @@ def _serves(args: Sequence[str], env: Mapping[str, str]) -> bool:
 
 
 def _starts_server(launch: Launch) -> bool:
-    return _serves([word.text for word in launch.args], {each.name: each.value for each in launch.env})
+    return _serves([word.text for word in launch.args], {variable.name: variable.value for variable in launch.env})
 
 
 def _units(host: Host, processes: list[Process]) -> Iterator[Definition]:
@@ -123,20 +123,20 @@ def _likeness(launch: Launch, process: Process) -> float:
 
 def _without_copies(definitions: list[Definition]) -> list[Definition]:
     """Of several manifests for one pod, keep the one that runs, or else the one with the plainest name."""
-    kept = [each for each in definitions if not each.pod]
+    kept = [definition for definition in definitions if not definition.pod]
     pods: dict[tuple[str, str], list[Definition]] = {}
     for each in definitions:
         if each.pod:
             pods.setdefault((each.pod.namespace, each.pod.name), []).append(each)
     for same in pods.values():
         first, *others = sorted(same, key=lambda each: (not each.process, each.parked, len(each.manifest or "")))
-        kept.append(replace(first, copies=tuple(str(each.manifest) for each in others if not each.parked)))
+        kept.append(replace(first, copies=tuple(str(other.manifest) for other in others if not other.parked)))
     return kept
 
 
 def _unmanaged(host: Host, definitions: list[Definition], processes: list[Process], garbled: bool) -> list[Definition]:
     """Started by hand or by a supervisor. A container is a workload's, unless the host would lack its member."""
-    taken = {each.process.pid for each in definitions if each.process}
+    taken = {definition.process.pid for definition in definitions if definition.process}
     lacks_member = "etcd" in host.roles and all(each.dormant for each in definitions if each.program == "etcd")
     found = []
     for process in (each for each in processes if each.pid not in taken):

@@ -64,7 +64,7 @@ def inspection_request(model: Model, host: Host, options: Options) -> Json:
         "logs": {service.key: log_source(service) for service in services},
         "pods": {service.key: service.pod.name for service in services if service.pod},
         "ports": sorted(
-            {url.port or 0 for each in members for name in _LISTENERS for url in urls_of(each.config, name)}
+            {url.port or 0 for member in members for name in _LISTENERS for url in urls_of(member.config, name)}
             | {options.metrics_port, *(port for member in members for port in probe_ports(member))}
         ),
         "pids": [service.process.pid for service in (*members, *apiservers) if service.process],

@@ -120,9 +120,9 @@ def _merge(names: Sequence[_Name]) -> Json:
     door = max(names, key=lambda each: (each.quality, each.is_within_limit))
     return {
         **witness.entry,
-        "roles": [role for role in _ROLES if any(role in each.roles for each in names)],
+        "roles": [role for role in _ROLES if any(role in name.roles for name in names)],
         "variables": names[0].variables,
-        "changeable": any(each.is_within_limit for each in names),
+        "changeable": any(name.is_within_limit for name in names),
         "other_names": [each.name for each in names[1:]],
         "reached_as": door.name,
     }

@@ -30,7 +30,7 @@ def access_to(member: Member, neighbours: Sequence[Service], clients: Sequence[C
         *(service.identities.get("apiserver") for service in neighbours),
         *(member.identities.get(role) for role in ("gateway", "server", "peer_client")),
     ]
-    pairs = {(each.cert.path, each.key.path): credentials_of(each) for each in identities if each}
+    pairs = {(identity.cert.path, identity.key.path): credentials_of(identity) for identity in identities if identity}
     client_ca, peer_ca = (trust.file.path if (trust := member.trusts.get(role)) else None for role in LISTEN)
     server_cas = (trust.file.path for each in neighbours if (trust := each.trusts.get("server")))
     # With no CA file anywhere, the certificate on disk vouches for the one that is served.

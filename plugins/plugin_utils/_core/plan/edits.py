@@ -84,7 +84,7 @@ def _set_trust(drafts: Drafts, task: Task, remedy: SetTrust) -> None:
     draft = _editable(drafts, task, remedy.trust.host, file)
     # Two findings may each add a CA to one file.
     held = read_trust(file.text or "").certificates
-    added = [each for each in read_trust(draft.text or "").certificates if each not in held]
+    added = [certificate for certificate in read_trust(draft.text or "").certificates if certificate not in held]
     wanted = tuple(dict.fromkeys([*remedy.certificates, *added]))
     text = replace_certificates(draft.text or "", wanted)
     if read_trust(text).error:

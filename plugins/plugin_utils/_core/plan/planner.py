@@ -89,7 +89,7 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
     rollings = [Rolling(cluster, effects, writer, options) for cluster in _clusters(model)]
     by_kubeadm = dict(_kubeadm_steps(tasks))
     reclaimings = [Reclaiming(cluster, tasks) for cluster in model.clusters]
-    reclaimed = {task for each in reclaimings for task in each.tasks}
+    reclaimed = {task for reclaiming in reclaimings for task in reclaiming.tasks}
     writes = list(writer.without_restart())
     early, late = ([], writes) if _breaks_on_purpose(model, tasks, drafts) else (writes, [])
     rolled: set[Service] = set()
@@ -100,7 +100,7 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
         *early,
         *by_kubeadm.values(),
         *(step for rolling in rollings for step in rolling.members()),
-        *(step for each in reclaimings for step in each.steps()),
+        *(step for reclaiming in reclaimings for step in reclaiming.steps()),
         *(step for rolling in widest_first for step in rolling.apiservers(rolled)),
         *late,
     ]
@@ -112,8 +112,8 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
         steps=tuple(steps),
         refusals=refusals,
         reasons={(task.request.id, task.host.name): task.request.summary for task in tasks if task in served},
-        notes=tuple(dict.fromkeys([*(note for each in effects for note in each.notes), *leaves.notes])),
-        afterwards=tuple(dict.fromkeys((each.id, each.afterwards) for each in requests if each.afterwards)),
+        notes=tuple(dict.fromkeys([*(note for effect in effects for note in effect.notes), *leaves.notes])),
+        afterwards=tuple(dict.fromkeys((request.id, request.afterwards) for request in requests if request.afterwards)),
         override_notes=tuple(dict.fromkeys(advice.notes)),
         override_files=advice.files,
     )
@@ -147,7 +147,7 @@ def _breaks_on_purpose(model: Model, tasks: Sequence[Task], drafts: Drafts) -> b
     Not if the CA goes back too.
     """
     trusts = (trust for service in model.services for trust in service.trusts.values())
-    changes_trust = any((draft := drafts.find(each.host, each.file)) and draft.changes_content for each in trusts)
+    changes_trust = any((draft := drafts.find(trust.host, trust.file)) and draft.changes_content for trust in trusts)
     return any(task.request.may_break for task in tasks) and not changes_trust
 
 

@@ -42,7 +42,7 @@ class Rolling:
 
     def snapshot(self, rewriting: Iterable[Task] = ()) -> Iterator[Step]:
         """`rewriting` are tasks that rewrite a member's database without a restart."""
-        rewritten = [task for task in rewriting if any(each.host is task.host for each in self._cluster.members)]
+        rewritten = [task for task in rewriting if any(member.host is task.host for member in self._cluster.members)]
         needing = [task for effect in self._effects if effect.restarts or effect.peer_urls for task in effect.tasks]
         if (needing or rewritten) and self._options.snapshot:
             yield from snapshot_steps(self._cluster, [*needing, *rewritten])
@@ -67,7 +67,7 @@ class Rolling:
 
     def apiservers(self, rolled: set[Service]) -> Iterator[Step]:
         """One that uses two clusters restarts once: `rolled` holds those that have their step, and gets ours."""
-        running = {each for each in self._cluster.apiservers if each.state is State.RUNNING}
+        running = {apiserver for apiserver in self._cluster.apiservers if apiserver.state is State.RUNNING}
         restarting = [each for each in self._effects if isinstance(each.before, ApiServer) and each.restarts]
         for effect in sorted(restarting, key=lambda each: each.before in running):
             if effect.before in rolled:
@@ -80,12 +80,12 @@ class Rolling:
                     "restarts only with raftmend_allow_downtime=true."
                 )
             yield self._restart(effect, f"{others} of {len(self._cluster.apiservers)} kube-apiservers serve meanwhile")
-            running |= {each for each in self._cluster.apiservers if each is effect.before}
+            running |= {apiserver for apiserver in self._cluster.apiservers if apiserver is effect.before}
 
     def _cannot_roll(self, restarting: list[tuple[Member, Effect]]) -> bool:
         """Members that have loaded an expired CA keep their connections, and refuse whoever dials anew."""
         for member, effect in restarting if self._cluster.size > 1 else ():
-            extended = [each for task in effect.tasks for each in task.remedies if isinstance(each, ExtendCa)]
+            extended = [remedy for task in effect.tasks for remedy in task.remedies if isinstance(remedy, ExtendCa)]
             if any(each.trust.role == "peer" and each.authority.not_after < member.host.now for each in extended):
                 if self._cluster.has_quorum and not self._options.allow_downtime:
                     raise effect.refuse(
@@ -190,7 +190,7 @@ class Rolling:
         return found._replace(peer_urls=()) if effect.peer_urls else found
 
     def _may_interrupt(self, effect: Effect) -> bool:
-        wishes = (each for task in effect.tasks for each in task.remedies)
+        wishes = (remedy for task in effect.tasks for remedy in task.remedies)
         return self._options.allow_downtime or Restart(effect.before, failing=True) in wishes
 
     def _is_alone(self, effect: Effect) -> bool:
@@ -230,8 +230,8 @@ def _in_order_without_quorum(effects: list[Effect]) -> list[Effect]:
 
     A quorum may form halfway. From then on the gate lets a running member restart only when the others are back.
     """
-    down = [each for each in effects if each.before.state is not State.RUNNING]
-    running = [each for each in effects if each not in down]
+    down = [effect for effect in effects if effect.before.state is not State.RUNNING]
+    running = [effect for effect in effects if effect not in down]
     faulty = [each for each in running if any(task.request.critical for task in each.tasks)]
     return [*faulty[:1], *down, *faulty[1:], *(each for each in running if each not in faulty)]
 

@@ -114,7 +114,7 @@ def _no_source(cluster: Cluster, sound: Sequence[Member]) -> str:
 
 def _without_quorum(cluster: Cluster) -> Iterator[Step]:
     """Try for a snapshot, but do not require one: a cluster that is down must still be started."""
-    places = [each for each in cluster.members if each.host.changeable and each.storage.has_wal]
+    places = [member for member in cluster.members if member.host.changeable and member.storage.has_wal]
     if places := [member for member in places if not _why_foreign(member)]:
         best = max(places, key=lambda each: (not _is_corrupt(each), _progress(each), not is_learner(each)))
         instruction = _instruction(best, (), required=False, may_copy=True)

@@ -59,7 +59,7 @@ def closing(
     if not check_mode:
         lines += [f"  fixed    {', '.join(hosts)}  {name}" for name, hosts in _fixed(run, diagnosis)]
         lines += [f"  remains  {', '.join(each.hosts)}  {each.id}  {_way_out(run, each)}" for each in remaining]
-        lines += _refusals(each for plan in run.plans for each in plan.refusals)
+        lines += _refusals(refusal for plan in run.plans for refusal in plan.refusals)
     if run.stopped:
         lines += ["", "STOPPED  " + run.stopped.replace("\n", "\n  ")]
     if check_mode or run.changes:
@@ -77,7 +77,7 @@ def why_failed(run: Run, diagnosis: Diagnosis, verdict: Verdict, check_mode: boo
     if check_mode:
         return None
     # Leaving out the hosts beyond --limit is what the operator asked for.
-    refusals = [each for plan in run.plans for each in plan.refusals if not each.why.endswith(OUTSIDE_LIMIT)]
+    refusals = [refusal for plan in run.plans for refusal in plan.refusals if not refusal.why.endswith(OUTSIDE_LIMIT)]
     if refusals:
         return f"Refused on {refusals[0].host}: {refusals[0].why}"
     if run.command != ROLLBACK:

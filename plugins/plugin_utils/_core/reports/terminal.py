@@ -60,7 +60,7 @@ def member_lines(cluster: Json) -> list[str]:
 
 
 def control_lines(controls: list[Json]) -> list[str]:
-    return columns([(each["control"], CONTROL_WORDS[each["status"]], each["title"]) for each in controls])
+    return columns([(control["control"], CONTROL_WORDS[control["status"]], control["title"]) for control in controls])
 
 
 def change_lines(changes: Json) -> list[str]:

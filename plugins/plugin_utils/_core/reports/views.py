@@ -69,8 +69,8 @@ def setting_text(setting: Json | None) -> str:
 
 def differing_settings(peers: list[Json]) -> Iterator[tuple[str, list[str]]]:
     """The settings whose values differ by more than each host's own name and address."""
-    for name in sorted({name for each in peers for name in each["settings"]}.difference(_PERSONAL)):
-        texts = [setting_text(each["settings"].get(name)) for each in peers]
+    for name in sorted({name for peer in peers for name in peer["settings"]}.difference(_PERSONAL)):
+        texts = [setting_text(peer["settings"].get(name)) for peer in peers]
         plain = {_impersonal(text, each) for text, each in zip(texts, peers, strict=True)}
         if len({frozenset(text.split(",")) for text in texts}) > 1 and len(plain) > 1:
             yield name, texts

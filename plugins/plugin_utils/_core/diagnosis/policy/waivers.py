@@ -52,7 +52,7 @@ def waive(findings: Iterable[Finding], model: Model, options: Options) -> list[F
 
 def _waive(finding: Finding, waivers: list[Waiver], model: Model) -> Finding:
     hosts = finding.hosts or (None,)
-    named = [each for each in waivers if fnmatchcase(finding.id, each.id)]
+    named = [waiver for waiver in waivers if fnmatchcase(finding.id, waiver.id)]
     named = [each for each in named if any(each.covers(host, model) for host in hosts)]
     current = [each for each in named if not each.until or model.collected_at[:10] <= each.until.isoformat()]
     if all(any(each.covers(host, model) for each in current) for host in hosts):

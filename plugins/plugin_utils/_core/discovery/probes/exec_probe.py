@@ -40,7 +40,7 @@ class Call:
 def read_call(probe: Probe, service: Service) -> Call | None:
     """None for another program, and for a script whose outcome only a run can tell."""
     words = _simple_command(probe.handler.get("exec", {}).get("command"))
-    env = {each.name: each.value for each in service.launch.env}
+    env = {variable.name: variable.value for variable in service.launch.env}
     while words and (words[0] in ("env", "exec") or re.match(r"\w+=", words[0])):
         name, _unused, value = words.pop(0).partition("=")
         env[name] = value

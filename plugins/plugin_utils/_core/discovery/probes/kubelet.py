@@ -94,7 +94,7 @@ def _listener_at(member: Member, url: Url) -> Listener | None:
     """None where what answers is not etcd, such as a sidecar. Without a host kubelet dials the pod's address."""
     on_port = [each for each in listeners(member) if each.url.port == url.port]
     if not on_port:
-        if any(each.port == url.port and each.program != "etcd" for each in member.host.sockets):
+        if any(socket.port == url.port and socket.program != "etcd" for socket in member.host.sockets):
             return None
         raise CannotPassError(f"etcd does not listen on port {url.port}")
     for each in on_port:

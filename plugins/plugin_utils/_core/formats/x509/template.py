@@ -54,11 +54,11 @@ class Template:
             lifetime=lifetime if lifetime >= _SHORTEST_KEPT else timedelta(days=365),
             max_path_length=certificate.max_path_length,
             other_extensions=tuple(
-                each._replace(critical=False) if each.oid in NEVER_CRITICAL else each
-                for each in certificate.extensions
-                if each.oid not in _NOT_COPIED
+                extension._replace(critical=False) if extension.oid in NEVER_CRITICAL else extension
+                for extension in certificate.extensions
+                if extension.oid not in _NOT_COPIED
             ),
-            critical=frozenset(each.oid for each in certificate.extensions if each.critical),
+            critical=frozenset(extension.oid for extension in certificate.extensions if extension.critical),
             original=certificate,
         )
 

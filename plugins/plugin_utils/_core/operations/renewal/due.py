@@ -44,8 +44,8 @@ def check_options(model: Model, options: Options) -> None:
     if not model.clusters:
         raise RaftmendError("No etcd member was found. raftmend.etcd.diagnose says where it looked.")
     authorities = {each for file in leaf_files(model.clusters) for each in file.path[1:]}
-    if options.ca_key and private_key_id(options.ca_key) not in {each.key_id for each in authorities}:
-        names = ", ".join(sorted({each.subject for each in authorities})) or "none"
+    if options.ca_key and private_key_id(options.ca_key) not in {authority.key_id for authority in authorities}:
+        names = ", ".join(sorted({authority.subject for authority in authorities})) or "none"
         raise RaftmendError(f"raftmend_ca_key is not the key of a CA of the cluster ({names}). Nothing was changed.")
 
 

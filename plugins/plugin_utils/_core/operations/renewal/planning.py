@@ -32,7 +32,7 @@ def plan_renewal(model: Model, options: Options, csr_files: outside.CsrFiles) ->
         if chain:
             outside.check_gain(file, chain[0], options.renew_days)
             work.append((file, outside.installation(file, chain)))
-    signers = {each.certificate.key_id for each in model.authorities}
+    signers = {authority.certificate.key_id for authority in model.authorities}
     signers |= {private_key_id(options.ca_key)} if options.ca_key else set()
     to_request = []
     for due in (each for each in found.due if not answers[str(each.file)][1]):

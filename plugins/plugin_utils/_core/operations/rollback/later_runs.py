@@ -45,7 +45,7 @@ def _ties(model: Model, run: PastRun, journals: Journals, later: PastRun) -> Ite
         for authority in (each for each in going if _depends_on(host, path, each)):
             yield f"has made {path} on {host.name} depend on the CA {authority.subject}, which would go"
     moved = {entry.get("member_id") for journal in journals.values() for entry in journal}
-    stored = {each.id: sorted(each.peer_urls) for cluster in model.clusters for each in cluster.stored}
+    stored = {entry.id: sorted(entry.peer_urls) for cluster in model.clusters for entry in cluster.stored}
     for summary in later.summaries.values():
         for member_id, urls in summary.get("peer_urls", {}).items():
             if member_id in moved and stored.get(member_id) == sorted(urls):
@@ -71,4 +71,4 @@ def _authorities_that_go(model: Model, journals: Journals) -> Iterator[Certifica
 
 def _depends_on(host: Host, path: str, authority: Certificate) -> bool:
     texts = {file.text or "" for file in host.files.values() if path in (file.path, file.real_path)}
-    return any(each.signed_by(authority) for text in texts for each in read_chain(text).certificates)
+    return any(certificate.signed_by(authority) for text in texts for certificate in read_chain(text).certificates)

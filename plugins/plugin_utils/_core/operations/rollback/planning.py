@@ -174,8 +174,8 @@ def _edited(what: str, run: str) -> RaftmendError:
 
 def _new_critical(evidence: Evidence, now: Diagnosis, remedies: Sequence[Remedy], options: Options) -> list[Finding]:
     """What the old files would be found to have today. A certificate that was fine then may have expired since."""
-    files = [(each.host, each.file, each.old) for each in remedies if isinstance(each, Restore)]
-    gone = [(each.host, each.host.file(each.path), None) for each in remedies if isinstance(each, MoveAside)]
+    files = [(remedy.host, remedy.file, remedy.old) for remedy in remedies if isinstance(remedy, Restore)]
+    gone = [(remedy.host, remedy.host.file(remedy.path), None) for remedy in remedies if isinstance(remedy, MoveAside)]
     if not files and not gone:
         return []
     past = as_restored(evidence, now.model, [each for each in (*files, *gone) if each[0].changeable])

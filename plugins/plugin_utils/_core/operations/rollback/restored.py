@@ -24,11 +24,11 @@ def as_restored(evidence: Evidence, model: Model, restorations: Iterable[Restora
     leaves: dict[Certificate, list[str]] = {}
     for host, file, old in restorations:
         # Without a unit's or a manifest's file the host would tell of other services, which cannot be foreseen.
-        if old is None and any(file.path in sources(each) for each in model.services if each.host is host):
+        if old is None and any(file.path in sources(service) for service in model.services if service.host is host):
             continue
         hosts[host.name] = _with_file(hosts[host.name], file, old)
         if old and (chain := read_chain(file.text or "").certificates):
-            leaves[chain[0]] = [each.pem for each in read_chain(old.text or "").certificates]
+            leaves[chain[0]] = [certificate.pem for certificate in read_chain(old.text or "").certificates]
     for name, entry in hosts.items():
         if leaves and entry.get("inspected"):
             hosts[name] = {**entry, "inspected": _serving(entry["inspected"], leaves)}

@@ -27,7 +27,7 @@ def steps_for(rotation: Rotation, old: Certificate, options: Options) -> Iterato
     # Under one name OpenSSL would not tell the two apart, where a leaf does not name its issuer's key.
     stem = re.sub(r"-\d{8}-\d{6}$", "", old.common_name)[:48] or "etcd-ca"
     template = Template.authority(f"{stem}-{host.now:%Y%m%d-%H%M%S}", authority_lifetime(old, options))
-    now = min(each.host.now for each in rotation.services)
+    now = min(service.host.now for service in rotation.services)
     order = SigningRequest(cert, template, Output(key), None, now, start=start_after(rotation.model, old, now))
 
     make_key = MakeKey(key, "RSA 2048" if old.key_type == "RSA 1024" else old.key_type)
@@ -43,6 +43,6 @@ def steps_for(rotation: Rotation, old: Certificate, options: Options) -> Iterato
 
 def _keeper(rotation: Rotation, old: Certificate) -> Trust:
     """A member's CA file, on a host that has the old key if there is one."""
-    holders = {each.host for each in rotation.model.authorities if each.certificate.key_id == old.key_id}
+    holders = {authority.host for authority in rotation.model.authorities if authority.certificate.key_id == old.key_id}
     own = [trust for trust in rotation.trusts if trust.role != "server"]
     return min(own, key=lambda trust: (old not in trust.roots, trust.host not in holders))

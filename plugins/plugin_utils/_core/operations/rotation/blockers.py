@@ -90,7 +90,7 @@ def against_beginning(rotation: Rotation, diagnosis: Diagnosis, options: Options
             yield ", ".join(finding.hosts), f"{finding.id}: {finding.summary} {_REPAIR}"
     # Every reader restarts twice, so find out now whether it may.
     restarts = Request(RotationPhase.PREPARE.id, "", tuple(Restart(each) for each in rotation.services if each.trusts))
-    yield from ((each.host, each.why) for each in make_plan(rotation.model, [restarts], options).refusals)
+    yield from ((refusal.host, refusal.why) for refusal in make_plan(rotation.model, [restarts], options).refusals)
 
 
 def _not_ours_to_replace(rotation: Rotation, old: Certificate) -> Reasons:
@@ -106,7 +106,7 @@ def _not_ours_to_replace(rotation: Rotation, old: Certificate) -> Reasons:
         yield EVERYWHERE, f"{why} A self-signed CA in its place would take etcd out of that hierarchy."
     for trust in [each for each in rotation.trusts if each.role != "server" and old in each.roots][:1]:
         key = trust.host.file(usual_key_path(trust.file.path))
-        holders = [each for each in rotation.model.authorities if each.certificate.key_id == old.key_id]
+        holders = [authority for authority in rotation.model.authorities if authority.certificate.key_id == old.key_id]
         if (not holders or is_kubesprays(trust)) and key.sha256 and all(each.key is not key for each in holders):
             yield trust.host.name, f"{key.path} is where the new key goes, and holds another CA's. Move it away."
 
@@ -122,4 +122,4 @@ def _kubernetes_authorities(rotation: Rotation) -> Iterator[tuple[Host, str, Cer
         for each in rotation.model.apiservers
         for flag, path in kubernetes_ca_files(each).items()
     ]
-    return ((host, where, each) for host, where, text in texts for each in read_chain(text).certificates)
+    return ((host, where, certificate) for host, where, text in texts for certificate in read_chain(text).certificates)

@@ -40,7 +40,7 @@ def _plan(rotation: Rotation, options: Options) -> Plan:
 
 
 def _outlook(rotation: Rotation) -> Iterator[str]:
-    readers = [each for each in rotation.services if each.trusts]
+    readers = [service for service in rotation.services if service.trusts]
     yield (
         f"The later phases replace {len(rotation.leaves)} leaves, and restart {listed(readers, most=12)} twice, one at "
         "a time. Clients outside the inventory lose access unless they catch up: see raftmend_until."
@@ -64,7 +64,7 @@ def _leaves(rotation: Rotation, options: Options) -> Iterator[Remedy]:
 
 
 def _drop(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
-    holding = [each for each in rotation.trusts if rotation.holds_old(each)]
+    holding = [trust for trust in rotation.trusts if rotation.holds_old(trust)]
     yield from (SetTrust(each, rotation.without_old(each)) for each in holding)
     yield from map(Restart, rotation.unaware(holding_old=False))
     for place in rotation.key_places:

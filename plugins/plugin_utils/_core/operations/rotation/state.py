@@ -84,12 +84,12 @@ class Rotation:
         )
 
     def successor(self, certificate: Certificate) -> Succession | None:
-        return next((each for each in self.successions if each.replaces(certificate)), None)
+        return next((succession for succession in self.successions if succession.replaces(certificate)), None)
 
     @cached_property
     def unserved(self) -> list[Certificate]:
         """The CAs in use for which no successor has been made."""
-        new = {each.new.key_id for each in self.successions}
+        new = {succession.new.key_id for succession in self.successions}
         anchors = {file.path[-1].key_id: file.path[-1] for file in self.leaves if file.is_used and file.issuer}
         return [each for each in anchors.values() if each.key_id not in new and not self.successor(each)]
 
@@ -121,7 +121,7 @@ class Rotation:
     @cached_property
     def key_places(self) -> list[KeyPlace]:
         """Where the new key has yet to go: over each copy of the old, and wherever else the installer needs it."""
-        return [place for each in self.successions for place in self._key_places(each)]
+        return [place for succession in self.successions for place in self._key_places(succession)]
 
     def _key_places(self, succession: Succession) -> Iterator[KeyPlace]:
         files = [(host, file) for host in self.model.hosts.values() for file in host.files.values()]

@@ -94,6 +94,6 @@ def _container_patch(before: Pod, after: Pod) -> dict[str, Any]:
         if old.get(name) != new.get(name)
     }
     variables = {variable.name: variable.value for variable in before.launch.env}
-    if changed := [each for each in after.launch.env if variables.get(each.name) != each.value]:
+    if changed := [variable for variable in after.launch.env if variables.get(variable.name) != variable.value]:
         patch["env"] = [{"name": variable.name, "value": variable.value} for variable in changed]
     return patch

@@ -71,7 +71,7 @@ def setting_requests(
             edits = [setting_edits(service.config, service.launch, version, *pair) for pair in wanted.items()]
         except RaftmendError as error:
             raise RaftmendError(f"{service.host.name}: {error}") from None
-        yield replace(request, remedies=tuple(EditSettings(service, each) for each in edits if each))
+        yield replace(request, remedies=tuple(EditSettings(service, edit) for edit in edits if edit))
 
 
 def _refuse_unsafe(name: str, value: str | None) -> None:

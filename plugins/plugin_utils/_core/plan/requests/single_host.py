@@ -31,7 +31,7 @@ def setting_change(
     model: Model, program: str, key: str | None, name: str, value: object, restart: bool, allowed: bool = False
 ) -> list[Request]:
     (host,) = model.hosts
-    found = [each for each in model.services if each.program == program]
+    found = [service for service in model.services if service.program == program]
     chosen = [each for each in found if key is None or each.key in (key, f"{key}.service")]
     if len(chosen) != 1:
         known = f"Name one of {', '.join(each.key for each in found)} as `service`." if found else ""

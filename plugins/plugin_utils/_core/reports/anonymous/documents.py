@@ -73,7 +73,7 @@ def _learn(hosts: list[str], texts: list[tuple[str, str]], certificates: list[Ce
     members += [name for _unused, text in texts if "=http" in text for name in _member_names(text)]
     aliases.learn_hosts(dict.fromkeys([*hosts, *(name for name in members if not re.fullmatch(r"etcd-?\d*", name))]))
     names = [text for field, text in texts if field in _NAME_FIELDS]
-    names += [name for each in certificates for name in each.dns_names]
+    names += [name for certificate in certificates for name in certificate.dns_names]
     names += [
         name for _unused, text in texts for pattern in (_URL_HOST, _SERVER_NAME) for name in pattern.findall(text)
     ]

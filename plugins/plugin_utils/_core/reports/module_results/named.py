@@ -73,7 +73,7 @@ def named_endpoints(host: Host, arguments: Json) -> Json:
         consumer.trusts["server"] = consumer.trusts["peer"] = _trust(host, arguments["ca"])
     endpoints = [{**link_json(link), "consumer": None} for link in read_links(consumer, [])]
     complete = len(endpoints) == len(arguments["urls"])
-    return {"endpoints": endpoints, "reachable": complete and all(each["works"] for each in endpoints)}
+    return {"endpoints": endpoints, "reachable": complete and all(endpoint["works"] for endpoint in endpoints)}
 
 
 def _trust(host: Host, path: str) -> Trust:

@@ -20,7 +20,7 @@ def config_info(diagnosis: Diagnosis, host: str) -> Json:
 
 def certificates_in_use(diagnosis: Diagnosis, host: str) -> Json:
     model = diagnosis.model
-    identities = [each for service in model.services for each in service.identities.values()]
+    identities = [identity for service in model.services for identity in service.identities.values()]
     identities += [client.identity for client in model.clients]
     if not identities:
         _services(diagnosis, host)
@@ -33,7 +33,7 @@ def paths_in_use(diagnosis: Diagnosis, host: str) -> Json:
         for service in _services(diagnosis, host)
         for link in service.links
     ]
-    return {"endpoints": endpoints, "reachable": all(each["works"] for each in endpoints)}
+    return {"endpoints": endpoints, "reachable": all(endpoint["works"] for endpoint in endpoints)}
 
 
 def cluster_info(diagnosis: Diagnosis, host: str) -> Json:
@@ -68,9 +68,9 @@ def _nothing_found(diagnosis: Diagnosis, host: str, what: str) -> RaftmendError:
 
 
 def _judged(diagnosis: Diagnosis, host: str, family: str) -> Json:
-    findings = [each for each in diagnosis.findings if each.id.startswith(family) and host in each.hosts]
+    findings = [finding for finding in diagnosis.findings if finding.id.startswith(family) and host in finding.hosts]
     return {
-        "valid": not any(each.severity is Severity.CRITICAL for each in findings),
+        "valid": not any(finding.severity is Severity.CRITICAL for finding in findings),
         "findings": list(map(finding_json, findings)),
         # The other members lie beyond one host's view, which is no news to whoever asked about this one.
         "not_checked": [gap_json(gap) for gap in diagnosis.gaps if host in gap.hosts],

@@ -147,7 +147,7 @@ def _member(member: Json) -> tuple[Content, ...]:
 def _settings(cluster: Json) -> Markup | None:
     groups = [peers for peers in (cluster["members"], cluster["apiservers"]) if len(peers) > 1]
     tables = [
-        table((f"{peers[0]['program']} setting", *(each["host"] for each in peers)), rows)
+        table((f"{peers[0]['program']} setting", *(peer["host"] for peer in peers)), rows)
         for peers in groups
         if (rows := [(name, *_values(texts)) for name, texts in differing_settings(peers)])
     ]

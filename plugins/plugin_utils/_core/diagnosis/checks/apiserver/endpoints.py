@@ -121,7 +121,7 @@ def _is_foreign(link: Link, endpoints: Endpoints) -> bool:
     if link.target or link.cluster_id:
         return bool(link.target or (cluster.id and link.cluster_id != cluster.id))
     # An etcd under another CA does not tell its cluster ID.
-    ours = {each.leaf for each in cluster.identities}
+    ours = {identity.leaf for identity in cluster.identities}
     is_stranger = link.failure is Failure.SERVER_UNTRUSTED and link.served[0] not in ours
     return is_stranger and any(each.works for each in endpoints.links.values())
 
@@ -156,7 +156,7 @@ def _is_one_remote_member(link: Link) -> bool:
 
 def _finding(endpoints: Endpoints, kind: Kind, links: list[Link], fix: Fix) -> Finding:
     apiserver, cluster, urls = endpoints.apiserver, endpoints.cluster, listed(link.url for link in links)
-    none_left = kind is not SINGLE and not any(each.works for each in endpoints.links.values() if each not in links)
+    none_left = kind is not SINGLE and not any(link.works for link in endpoints.links.values() if link not in links)
     summaries = {
         DEAD: f"names {urls}, where no voting member serves",
         FOREIGN: f"names {urls}, where another cluster answers",

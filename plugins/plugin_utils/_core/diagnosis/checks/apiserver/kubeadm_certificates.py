@@ -42,7 +42,7 @@ class _Due:
 
 @check
 def kubeadm_dates(model: Model, options: Options) -> Iterator[Finding]:
-    hosts = dict.fromkeys(each.host for each in model.apiservers if each.manifest)
+    hosts = dict.fromkeys(apiserver.host for apiserver in model.apiservers if apiserver.manifest)
     due = sorted((each for host in hosts for each in _due(host, options)), key=lambda each: each.certificate.not_after)
     if not due:
         return

@@ -51,12 +51,12 @@ def _wrong_ca(apiserver: ApiServer, cluster: Cluster, usual: list[tuple[File, ..
     """Each wrong flag with the right file. Where there is none, a flag that is set is left to the checks of files."""
     named = file_of(apiserver, CA)
     shown = [link.served for link in apiserver.links if link.served]
-    shown = shown or [each.chain for each in cluster.identities if each.role == "server" and each.chain]
+    shown = shown or [identity.chain for identity in cluster.identities if identity.role == "server" and identity.chain]
 
     def accepts(file: File) -> bool:
         roots = read_trust(file.text or "").certificates
         verdicts = (verify(chain, roots, "serverAuth", apiserver.host.now, apiserver.go) for chain in shown)
-        return bool(roots) and any(not any(each.reason in OF_STRANGERS for each in one.defects) for one in verdicts)
+        return bool(roots) and any(not any(defect.reason in OF_STRANGERS for defect in one.defects) for one in verdicts)
 
     if not shown or named.unchecked or accepts(named):
         return {}

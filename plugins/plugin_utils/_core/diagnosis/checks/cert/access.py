@@ -47,13 +47,13 @@ def file_access(model: Model, _options: Options) -> Iterator[Finding]:
 
 
 def _files(service: Service) -> list[File]:
-    files = [file for each in service.identities.values() for file in (each.cert, each.key)]
-    return list({file.path: file for file in (*files, *(each.file for each in service.trusts.values()))}.values())
+    files = [file for identity in service.identities.values() for file in (identity.cert, identity.key)]
+    return list({file.path: file for file in (*files, *(trust.file for trust in service.trusts.values()))}.values())
 
 
 def _consequences(service: Service, files: list[File]) -> frozenset[Hashable]:
-    shown = (each for each in service.identities.values() if each.cert in files or each.key in files)
-    trusted = (each for each in service.trusts.values() if each.file in files)
+    shown = (identity for identity in service.identities.values() if identity.cert in files or identity.key in files)
+    trusted = (trust for trust in service.trusts.values() if trust.file in files)
     return capabilities.all_of(
         capabilities.starts(service), *map(capabilities.presents, shown), *map(capabilities.trusts, trusted)
     )
@@ -93,7 +93,7 @@ def _unmounted(service: Service) -> Finding | None:
         return None
     paths = [file.path for file in outside]
     identities = [each for each in service.identities.values() if each.cert in outside or each.key in outside]
-    trusts = [each for each in service.trusts.values() if each.file in outside]
+    trusts = [trust for trust in service.trusts.values() if trust.file in outside]
     mounts = (mount.container_path for mount in service.launch.mounts or ())
     return Finding(
         NOT_MOUNTED,

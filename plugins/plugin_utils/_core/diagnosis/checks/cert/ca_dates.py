@@ -44,7 +44,7 @@ def authority_dates(model: Model, options: Options) -> Iterator[Finding]:
 
 
 def _runs_out(model: Model, cluster: Cluster, old: Certificate, files: list[LeafFile], options: Options) -> Finding:
-    holders = [trust for trust in cluster.trusts if any(each.key_id == old.key_id for each in trust.roots)]
+    holders = [trust for trust in cluster.trusts if any(root.key_id == old.key_id for root in trust.roots)]
     now, broken = files[0].host.now, [file for file in files if bites(old, file.host.now)]
     hosts = [each.host for each in holders] or [file.host for file in files]
     return Finding(
@@ -63,7 +63,7 @@ def _runs_out(model: Model, cluster: Cluster, old: Certificate, files: list[Leaf
             signs(old) if broken else None,
         ),
         needs=capabilities.all_of(
-            capabilities.keeps_time(files[0].host) if len({each.host for each in files}) == 1 else None
+            capabilities.keeps_time(files[0].host) if len({file.host for file in files}) == 1 else None
         ),
     )
 
@@ -80,7 +80,7 @@ def _extension(model: Model, old: Certificate, holders: list[Trust], files: list
     # A placeholder for the CA that this plan will sign. A leaf needs only its name and its key.
     extended = replace(old, not_after=until)
     remedies: list[Remedy] = [
-        ExtendCa(trust, each, until) for trust in holders for each in trust.roots if each.key_id == old.key_id
+        ExtendCa(trust, root, until) for trust in holders for root in trust.roots if root.key_id == old.key_id
     ]
     for file in files:
         if file.issuer and is_near(file.leaf, file.host.now, options):
@@ -98,7 +98,7 @@ def _left_behind(cluster: Cluster, current: Certificate, options: Options) -> It
     """The CA files that an extension has not reached."""
     for trust in cluster.trusts:
         same = [
-            each for each in trust.roots if (each.key_id, each.raw_subject) == (current.key_id, current.raw_subject)
+            root for root in trust.roots if (root.key_id, root.raw_subject) == (current.key_id, current.raw_subject)
         ]
         if same and all(is_near(each, trust.host.now, options) for each in same):
             yield trust, same[0]

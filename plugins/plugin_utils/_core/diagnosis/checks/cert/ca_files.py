@@ -92,7 +92,7 @@ def _point_back(cluster: Cluster, uses: list[Trust]) -> Fix | None:
             paths = (running_value(service, name), *(container_path(service.launch, path) for path in fitting))
             if path := next(filter(None, paths), None):
                 changes[service, name] = path
-    if not changes or any(each.file.path == uses[0].file.path and each.roots for each in cluster.trusts):
+    if not changes or any(trust.file.path == uses[0].file.path and trust.roots for trust in cluster.trusts):
         return None
     remedies = (change(service, {name: path}) for (service, name), path in changes.items())
     return on_request(f"Name {next(iter(changes.values()))} instead.", *remedies)

@@ -191,8 +191,8 @@ def replace_foreign(
     """`issuers` narrows the CAs to those that its verifiers trust."""
     trusted = set(cluster.roots if issuers is None else issuers)
     patterns = [each for each in siblings(identity, cluster) if own_verdict(each, cluster).path[-1] in trusted]
-    candidates = [issuer_of(each, cluster) for each in patterns]
-    candidates += [each.certificate for each in model.authorities if each.certificate in trusted]
+    candidates = [issuer_of(pattern, cluster) for pattern in patterns]
+    candidates += [authority.certificate for authority in model.authorities if authority.certificate in trusted]
     text = f"Issue {identity.cert.path} anew for {identity.host.name}, with a new key, under the cluster's CA."
     if not candidates or not candidates[0]:
         return advice(text)

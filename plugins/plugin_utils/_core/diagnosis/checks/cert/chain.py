@@ -150,7 +150,7 @@ def _has_own_ca(uses: list[Identity], cluster: Cluster) -> bool:
     """Servers may by design be under another CA than clients are. Then only the gateway, a client, is refused."""
     if any(verdict.ok for each in uses if each.role == "server" for _unused, verdict in verdicts(each, cluster)):
         return True
-    gateways = [each for each in cluster.identities if each.role == "gateway"]
+    gateways = [identity for identity in cluster.identities if identity.role == "gateway"]
     return not any(verdict.ok for each in gateways for _unused, verdict in verdicts(each, cluster))
 
 
@@ -250,7 +250,7 @@ def _refused(model: Model, cluster: Cluster, defects: dict[Identity, Defect]) ->
 def _cannot_load(identity: Identity, cluster: Cluster) -> Hashable | None:
     """A Go that does not know the type of a key cannot even start with it."""
     unknown = identity.chain[0].key_type == "Ed25519" and any(
-        each.reason is Reason.WEAK_SIGNATURE for each in own_verdict(identity, cluster).defects
+        defect.reason is Reason.WEAK_SIGNATURE for defect in own_verdict(identity, cluster).defects
     )
     return capabilities.starts(identity.service) if unknown and identity.service else None
 

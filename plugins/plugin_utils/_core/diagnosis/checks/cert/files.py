@@ -87,7 +87,7 @@ def _opens(key: File, certificate: Certificate) -> bool:
 
 def _rewrite(identity: Identity, chain: list[Certificate], text: str) -> EditFile:
     """A key that shares the file stays in it."""
-    pem, shared = "".join(each.pem for each in chain), identity.cert.path == identity.key.path
+    pem, shared = "".join(certificate.pem for certificate in chain), identity.cert.path == identity.key.path
     return EditFile(
         identity.host, identity.cert.path, lambda old: replace_certificates(old, chain) if shared else pem, text
     )
@@ -155,7 +155,7 @@ def _key_fault(model: Model, cluster: Cluster, identity: Identity) -> Fault:
         why = f"does not match its key, {key.path}"
     else:
         why = f"has no key that loads: {key.path} is {key.key_error or 'not a private key'}"
-    others = [each for each in identity.host.files.values() if _opens(each, identity.chain[0])]
+    others = [file for file in identity.host.files.values() if _opens(file, identity.chain[0])]
     if fix := _point_at(identity, identity.key_origin, others):
         return Fault(KEY_UNUSABLE, why, fix)
     if (key.error and not (key.missing and key.path.startswith("/"))) or _serves_otherwise(model, identity):
@@ -169,7 +169,7 @@ def _serves_otherwise(model: Model, identity: Identity) -> bool:
     """The file named as its key is another certificate, or another's key, and must not be overwritten."""
     identities = [each for cluster in model.clusters for each in cluster.identities if each.host is identity.host]
     files = [file for each in identities if each.key_matches for file in (each.cert, each.key)]
-    files += [each.key for each in model.authorities if each.host is identity.host]
+    files += [authority.key for authority in model.authorities if authority.host is identity.host]
     files += [trust.file for cluster in model.clusters for trust in cluster.trusts if trust.host is identity.host]
     return identity.key.place in (file.place for file in files)
 
@@ -189,7 +189,7 @@ def _point_at(identity: Identity, origin: Origin | None, candidates: list[File])
 def _finding(cluster: Cluster, faults: dict[Identity, Fault]) -> Finding:
     uses, (identity, fault) = list(faults), next(iter(faults.items()))
     by_setting = {each.cert_origin: fault.fix for each, fault in reversed(faults.items())}
-    repointed = [fix for fix in by_setting.values() if any(isinstance(each, EditSettings) for each in fix.remedies)]
+    repointed = [fix for fix in by_setting.values() if any(isinstance(remedy, EditSettings) for remedy in fix.remedies)]
     needed = any(each.service or in_use(each, cluster) for each in uses)
     evidence = [("file", located(identity.cert, identity.cert_origin))]
     evidence += [("key", located(identity.key, identity.key_origin))] if fault.kind is not UNUSABLE else []

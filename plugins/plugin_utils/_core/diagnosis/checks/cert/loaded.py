@@ -45,7 +45,7 @@ NOT_SERVED = Kind(
 def loaded_authorities(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
         for service in (each for each in cluster.services if each.process):
-            sound = (each for each in service.trusts.values() if each.roots and not _is_repointed(each))
+            sound = (trust for trust in service.trusts.values() if trust.roots and not _is_repointed(trust))
             yield from filter(None, (_stale_trust(cluster, service, uses) for uses in trusts_by_file(sound)))
 
 
@@ -122,7 +122,7 @@ def _direct_links(member: Member, identity: Identity) -> Iterator[Link]:
     for link in (link for service in member.cluster.services for link in service.links):
         if link.target is member and link.port == port and link.served and link.address in member.host.addresses:
             url = replace(network_urls([link.url])[0], host=link.address)
-            yield from [link] if any(accepts(each, url, member.host) for each in listeners) else []
+            yield from [link] if any(accepts(listener, url, member.host) for listener in listeners) else []
 
 
 def _not_served(member: Member, identity: Identity, links: list[Link]) -> Finding:

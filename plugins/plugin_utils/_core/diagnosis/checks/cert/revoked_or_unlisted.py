@@ -177,7 +177,7 @@ def _shut_out(member: Member, port: Port, flaw: str, fix: str) -> Finding:
 def allow_lists(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
         too_strict: dict[tuple[Member, str], list[Identity]] = {}
-        for uses in by_file(each for each in cluster.identities if each.leaf and in_use(each, cluster)):
+        for uses in by_file(identity for identity in cluster.identities if identity.leaf and in_use(identity, cluster)):
             refusals = _refusals(uses, cluster, _excludes)
             # Where another member would take it, or nobody is let in at all, the list is wrong.
             welcome = any(not any(_excludes(member, each) for each in uses) for member in cluster.members)

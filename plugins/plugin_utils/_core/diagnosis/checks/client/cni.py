@@ -28,7 +28,7 @@ STALE_COPY = Kind(
 @check
 def cni_copies(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
-        nodes = [each for each in cluster.clients if each.identity.role == "cni"]
+        nodes = [client for client in cluster.clients if client.identity.role == "cni"]
         originals = {each.identity.host: each for each in nodes if not cni_of(each.identity)}
         for copy in (each for each in nodes if cni_of(each.identity) and each.identity.host in originals):
             if remedies := dict(_refreshments(copy, originals[copy.identity.host], cluster)):
@@ -42,7 +42,7 @@ def _is_accepted(client: Client, cluster: Cluster, ignored: tuple[Reason, ...] =
 
 def _accepts_members(client: Client, cluster: Cluster) -> bool:
     roots = client.trust.roots if client.trust else ()
-    chains = [each.chain for each in cluster.identities if each.role == "server" and each.leaf]
+    chains = [identity.chain for identity in cluster.identities if identity.role == "server" and identity.leaf]
     return any(verify(chain, roots, "serverAuth", client.identity.host.now).path[-1] in roots for chain in chains)
 
 
@@ -53,7 +53,7 @@ def _refreshments(copy: Client, original: Client, cluster: Cluster) -> Iterator[
         return
     if not _is_accepted(copy, cluster, OF_DATES) and _is_accepted(original, cluster):
         if old.chain != new.chain:
-            pem = "".join(each.pem for each in new.chain)
+            pem = "".join(certificate.pem for certificate in new.chain)
             yield old.cert.path, EditFile(host, old.cert.path, lambda _unused: pem, f"Copy {new.cert.path}.")
         if old.key.place != new.key.place and old.key.public_key != new.key.public_key:
             yield old.key.path, CopyKey(host, new.key.path, host, old.key.path)

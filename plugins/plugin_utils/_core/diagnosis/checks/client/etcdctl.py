@@ -89,7 +89,7 @@ def _comes_before_ours(place: str) -> bool:
 
 
 def _lacks(member: Member, login: Login) -> Iterator[Finding]:
-    named = [(each.place, each.missing) for each in login.wrappers]
+    named = [(wrapper.place, wrapper.missing) for wrapper in login.wrappers]
     named += [(each["place"], each["missing"]) for each in login.exported.values()]
     if gone := [(place, path) for place, paths in named for path in paths]:
         yield _stale(member, gone)
@@ -130,7 +130,7 @@ def _needed(member: Member, endpoints: str) -> list[str]:
 def _where_settings_are(member: Member) -> list[tuple[str, str]]:
     warns = not member.version or member.version >= (3, 4)
     rows = [("note", "the endpoint is not down, and the 0x number in etcdctl's warning means nothing")] if warns else []
-    files = dict.fromkeys(each.place.path for each in member.launch.env if each.name in V3_NAMES.values())
+    files = dict.fromkeys(variable.place.path for variable in member.launch.env if variable.name in V3_NAMES.values())
     return rows + [("settings", f"in {path}, which only etcd's unit reads") for path in files]
 
 

@@ -91,10 +91,10 @@ def _listen(member: Member, port: Port, dead: list[Url]) -> Fix:
     wanted = [replace(url, host=addresses[0]) if addresses else url for url, addresses in own]
     # A listener on the right port only has the wrong scheme, and one on the right address the wrong port.
     changes = {
-        each: [replace(url, host=each.host) if each.is_wildcard else url]
-        for each in listeners
+        listener: [replace(url, host=listener.host) if listener.is_wildcard else url]
+        for listener in listeners
         for url in wanted
-        if each.is_wildcard or each.host == url.host
+        if listener.is_wildcard or listener.host == url.host
     }
     kept = rewritten(member, name, changes).split(",")
     added = [url for url in wanted if not any(accepts(each, url, host) for each in network_urls(kept))]
@@ -109,7 +109,7 @@ def _advertise(model: Model, member: Member, port: Port) -> Fix:
     name, host, own = ADVERTISE[port], member.host, main_address(member)
     listeners = urls_of(member.config, LISTEN[port])
     reachable = [replace(url, host=own) if url.is_wildcard and own else url for url in listeners]
-    served = [url for url in dialled_urls(member, port) if any(accepts(each, url, host) for each in listeners)]
+    served = [url for url in dialled_urls(member, port) if any(accepts(listener, url, host) for listener in listeners)]
     choices = ([url for url in urls if not url.is_local and not url.is_wildcard] for urls in (served, reachable))
     urls = next(filter(None, choices), None)
     if not urls:

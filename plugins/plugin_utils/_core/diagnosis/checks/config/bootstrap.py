@@ -53,7 +53,7 @@ def _disagreement(member: Member) -> list[str]:
 def _same(first: list[Url], second: list[Url], member: Member) -> bool:
     def within(urls: list[Url], others: list[Url]) -> bool:
         return all(
-            any(url.scheme == each.scheme and same_place(url, each, member.host) for each in others) for url in urls
+            any(url.scheme == other.scheme and same_place(url, other, member.host) for other in others) for url in urls
         )
 
     return within(first, second) and within(second, first)

@@ -17,7 +17,7 @@ from .settings import misset, stated
 
 def readable(members: list[Member]) -> list[Member]:
     """With a file missing the settings are mere defaults."""
-    return [each for each in members if not any(problem.kind is UNREADABLE for problem in each.config.problems)]
+    return [member for member in members if not any(problem.kind is UNREADABLE for problem in member.config.problems)]
 
 
 def listeners_of(member: Member) -> list[tuple[str, Url]]:
@@ -40,7 +40,7 @@ def cannot_bind(kind: Kind, member: Member, names: list[str], summary: str, fix:
 
 def own_addresses(member: Member) -> list[str]:
     addresses = map(ip_address, member.host.addresses)
-    return [str(each) for each in addresses if not each.is_loopback and not each.is_link_local]
+    return [str(address) for address in addresses if not address.is_loopback and not address.is_link_local]
 
 
 def main_address(member: Member) -> str | None:

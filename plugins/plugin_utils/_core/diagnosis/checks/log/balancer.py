@@ -74,7 +74,7 @@ def _listeners_on(member: Member, setting: str, address: str) -> list[Url]:
 
 def _add_listener(member: Member, address: str, port: int, url: str) -> EditSettings:
     own = [each.port for name in (_SETTING, *LISTEN.values()) for each in _listeners_on(member, name, address)]
-    bound = [each.port for each in member.host.sockets if each.address in (address, "0.0.0.0", "::")]
+    bound = [socket.port for socket in member.host.sockets if socket.address in (address, "0.0.0.0", "::")]
     if port in (*own, *bound):
         raise RaftmendError(f"Port {port} is taken on {member.host.name}: choose another with raftmend_metrics_port.")
     value = ",".join([*member.config.items(_SETTING), url])

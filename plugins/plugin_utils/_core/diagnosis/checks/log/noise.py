@@ -73,11 +73,11 @@ def _is_noise(stream: Stream) -> bool:
 def _suspect(model: Model, stream: Stream) -> _Suspect | None:
     """The likely source of the lines. None if they only come from a start or a crash."""
     member, remote = stream.service, stream.remote_host
-    apiservers = [each for each in model.apiservers if each.host is remote and each.process]
-    apiservers = [each for each in apiservers if any(link.target is member for link in each.links)]
+    apiservers = [apiserver for apiserver in model.apiservers if apiserver.host is remote and apiserver.process]
+    apiservers = [apiserver for apiserver in apiservers if any(link.target is member for link in apiserver.links)]
     if stream.explanation.listener == "peer":
         apiservers = []
-    old = [each for each in apiservers if each.version and each.version < (1, 12)]
+    old = [apiserver for apiserver in apiservers if apiserver.version and apiserver.version < (1, 12)]
     if any(_checks_health_of(each, stream) for each in old):
         return _OLD_APISERVER
     if remote is member.host and member.pod and any("tcpSocket" in probe.handler for probe in member.pod.probes):
@@ -87,7 +87,7 @@ def _suspect(model: Model, stream: Stream) -> _Suspect | None:
     # Each time that a member dies, it hangs up on the peers that it was dialling.
     if any(each.host is remote and each.state is State.CRASHED for each in model.members):
         return None
-    if starts := [each.process.started for each in apiservers if each.process and each not in old]:
+    if starts := [apiserver.process.started for apiserver in apiservers if apiserver.process and apiserver not in old]:
         return _APISERVER if stream.times[-_FEWEST_LINES] > max(starts) + _START_UP else None
     return _UNKNOWN
 

@@ -46,7 +46,7 @@ def with_logs(findings: Sequence[Finding], model: Model, options: Options) -> li
     """Unlike a check, this runs on the folded findings: it raises only what none of them explains."""
     findings, unexplained = tie(findings, present_faults(model))
     # Log lines that a known finding explains are not reported again.
-    troubled = {host for each in findings if each.severity is Severity.CRITICAL for host in each.hosts}
+    troubled = {host for finding in findings if finding.severity is Severity.CRITICAL for host in finding.hosts}
     for cluster in model.clusters:
         own = [each for each in unexplained if each.service in cluster.members and each.goes_on(_PATIENCE)]
         findings += _refused_clients(cluster, [each for each in own if _is_news(each, troubled)], options)

@@ -24,7 +24,7 @@ def blamed_hosts(link: Link, links: Sequence[Link]) -> tuple[Hashable, tuple[str
     if not link.target.process and link.failure not in (*_PATH_FAULTS, Failure.NO_ADDRESS):
         return link.target, (target,)
     others = [each for each in links if each.url == link.url and each.is_remote and each.source.host.name != source]
-    nobody_gets_in = not any(each.works for each in others)
+    nobody_gets_in = not any(other.works for other in others)
     if _reaches_nobody(link, links):
         if others and nobody_gets_in and link.failure in _PATH_FAULTS:
             return "everywhere", (source, target)

@@ -152,7 +152,7 @@ def _finding(links: list[Link], hosts: tuple[str, ...]) -> Finding:
         f"{_who_misses_whom(links)}: {failure.value}.",
         advice(kind.fix),
         tuple(("path", _staged(link)) for link in links),
-        risk=_ONE_WAY if any(map(_is_one_way, links)) else next((each.risk for each in clusters), None),
+        risk=_ONE_WAY if any(map(_is_one_way, links)) else next((cluster.risk for cluster in clusters), None),
         breaks=capabilities.all_of(*map(capabilities.reaches, links)),
         needs=capabilities.all_of(*(need for link in links for need in link_needs(link))),
     )

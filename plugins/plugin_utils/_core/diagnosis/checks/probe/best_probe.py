@@ -56,7 +56,7 @@ def _by_metrics(member: Member, names: Sequence[str], wanted_port: int) -> Fix:
     plain = [url for url in urls_of(member.config, METRICS) if not url.is_tls]
     added: list[Remedy] = []
     if not plain:
-        taken = {each.url.port for each in listeners(member)} | {each.port for each in member.host.sockets}
+        taken = {each.url.port for each in listeners(member)} | {socket.port for socket in member.host.sockets}
         plain = [Url("http", "127.0.0.1", next(port for port in count(wanted_port) if port not in taken))]
         added = [change(member, {METRICS: ",".join([*member.config.items(METRICS), str(plain[0])])})]
     url = dialable(min(plain, key=lambda each: not each.is_local))
@@ -88,14 +88,14 @@ def _by_exec(model: Model, member: Member, names: Sequence[str]) -> Fix:
         files |= {"cert": identity.cert.path, "key": identity.key.path}
         text += f" with a client certificate of its own, {identity.cert.path}"
         if why_refused(member, identity):
-            signers = (each.certificate for each in model.authorities if each.certificate in trust.roots)
+            signers = (authority.certificate for authority in model.authorities if authority.certificate in trust.roots)
             if not (issuer := next(signers, None)):
                 return advice(f"{text}. No host that was read holds the key of a CA that could sign it.")
             issued = [Reissue(identity, issuer, new_key=True, template=_CLIENT)]
     inside = {flag: container_path(member.launch, path) for flag, path in files.items()}
     settings = {"endpoints": str(url), **{flag: inside[flag] or path for flag, path in files.items()}}
     # etcdctl refuses a flag whose variable is set too.
-    env = {each.name for each in member.launch.env}
+    env = {variable.name for variable in member.launch.env}
     variables = {variable_for(flag): value for flag, value in settings.items() if variable_for(flag) in env}
     flags = [f"--{flag}={value}" for flag, value in settings.items() if variable_for(flag) not in env]
     variables |= {"ETCDCTL_API": "3"} if "ETCDCTL_API" in env else {}
@@ -142,7 +142,7 @@ def _rewritten(path: str, handlers: Handlers, mounts: Sequence[str], variables: 
     for name, handler in handlers.items():
         manifest = Manifest(set_probe(text, name, handler, path), path)
         if "exec" in handler and any(
-            each.name == name and each.timeout < _EXEC_TIMEOUT for each in manifest.pod.probes
+            probe.name == name and probe.timeout < _EXEC_TIMEOUT for probe in manifest.pod.probes
         ):
             manifest.document.put([*manifest.container, name, "timeoutSeconds"], _EXEC_TIMEOUT)
         text = manifest.document.text

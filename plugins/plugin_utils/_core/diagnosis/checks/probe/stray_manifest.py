@@ -74,5 +74,5 @@ def _deadly_probe(service: Service, path: str) -> str | None:
         return None
     running = replace(service, pod=pod, launch=pod.launch)
     return next(
-        filter(None, (why_failing(running, each) for each in pod.probes if each.name != "readinessProbe")), None
+        filter(None, (why_failing(running, probe) for probe in pod.probes if probe.name != "readinessProbe")), None
     )

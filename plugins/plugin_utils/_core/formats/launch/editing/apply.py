@@ -93,7 +93,7 @@ def _named(launch: Launch, name: str) -> list[Flag]:
 
 
 def _values(launch: Launch) -> dict[tuple[str, str], object]:
-    values: dict[tuple[str, str], object] = {("env", each.name): each.value for each in launch.env}
+    values: dict[tuple[str, str], object] = {("env", variable.name): variable.value for variable in launch.env}
     for flag in flags_of(launch):
         values["flag", flag.name] = [each.value for each in _named(launch, flag.name)]
     return values
@@ -124,7 +124,7 @@ def _holds(launch: Launch, edit: Edit) -> bool:
 def _mentions(launch: Launch, edit: Edit) -> int:
     if edit.channel == "flag":
         return len(_named(launch, _key(edit)))
-    return sum(each.name == edit.key for each in launch.env) + _mangled_lines(launch, edit.key)
+    return sum(variable.name == edit.key for variable in launch.env) + _mangled_lines(launch, edit.key)
 
 
 def _mangled_lines(launch: Launch, name: str, value: str | None = None) -> int:
@@ -221,7 +221,7 @@ class _Editor:
         return None
 
     def _refusal(self, edit: Edit, why: str) -> RaftmendError:
-        places = [each.place for each in self._launch.env if each.name == edit.key]
+        places = [variable.place for variable in self._launch.env if variable.name == edit.key]
         places += [entry.place for entry in self._launch.mangled if entry.name == edit.key]
         places += [flag.words[-1].place for flag in _named(self._launch, _key(edit))]
         where = places[-1] if places else edit.path or self._launch.files[0]
