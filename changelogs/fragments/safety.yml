@@ -11,7 +11,7 @@ minor_changes:
   - The check ahead of an upgrade lists every release on the way, and warns of v2 keys and of CRLs that 3.6 cannot read.
 bugfixes:
   - No playbook starts a removed member, a copy of another member, or a member of a cluster that a restore has replaced.
-    A member that comes back on the wrong data is stopped.
+    A member that comes back on the wrong data is stopped, and a rollback starts it only if that is safe.
   - A process that would not come back, for example because its program is gone, is no longer restarted.
   - The gate before a restart counts a member only after a linearizable read through it has succeeded.
   - A change that would add a warning or a critical finding is refused unless ``raftmend_allow`` names that finding.

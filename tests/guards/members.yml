@@ -25,8 +25,8 @@
 
 - guard: A change that cannot be undone is announced.
   file: plugins/plugin_utils/_core/operations/engine/phases.py
-  replace: 'if phase.reversible and any('
-  with: 'if False and any('
+  replace: 'if phase.reversible and _cannot_be_undone(plan):'
+  with: 'if False:'
   tests: tests/unit/operations/test_phases.py
 
 - guard: A snapshot comes before a stop, a move of data and a change of membership.

@@ -39,7 +39,7 @@ class LocalMember(launchers.Unit):
         self.stored = [{"ID": str(int(name, 16)), "name": name} for name in "abc"]
         # The member and the cluster that answer at each other member's address.
         self.neighbours = {"b": ("b", CLUSTER), "c": ("c", CLUSTER)}
-        self.on_start = lambda: None
+        self.on_start, self.leader = lambda: None, None
         self.target = self._target(etc)
         self._stand_in(monkeypatch)
 
@@ -122,6 +122,12 @@ class LocalMember(launchers.Unit):
         self.events.append("stop")
         self.pid = None
 
+    def has_ended(self):
+        return not self.pid and self.is_named
+
+    def reload(self):
+        self.events.append("reload")
+
     def has_crashed(self):
         return not self.pid
 
@@ -133,6 +139,7 @@ class LocalMember(launchers.Unit):
         cluster_id = "f00" if self.running_on == "in another cluster" else CLUSTER
         proof = Proof(cluster_id, "a", 1 if self.running_on == "at an old revision" else 50)
         state = {"errors": {}, "members": self.stored, "alarms": list(self.alarms)}
+        state |= {"status": {"leader": self.leader}} if self.leader else {}
         return MemberStatus(state, proof if self.has_leader else None)
 
     def _health(self):

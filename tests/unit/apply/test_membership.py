@@ -8,7 +8,7 @@ from plugins.module_utils._host.apply import membership
 from plugins.module_utils._host.etcd.answers import stored_members
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.protocol import AddMember, PromoteLearner, RemoveMember
-from tests.unit.apply.member import LocalMember
+from tests.unit.apply.member import CLUSTER, LocalMember
 
 URL = "https://192.0.2.4:2380"
 
@@ -16,7 +16,7 @@ URL = "https://192.0.2.4:2380"
 @pytest.fixture
 def member(carry_out, etc, monkeypatch):
     member = LocalMember(carry_out, etc, monkeypatch)
-    member.version, member.refusals = "3.5.16", []
+    member.version, member.refusals, member.leader = "3.5.16", [], "10"
 
     def call(_client, path, body, **_):
         member.events.append(path.rpartition("/")[2])
@@ -38,6 +38,11 @@ def planned(member):
     return member.target._replace(stored_members=stored_members({"members": member.stored}))
 
 
+def add_learner(member, runs):
+    member.stored.append({"ID": "13", "name": "d", "clientURLs": ["d"], "isLearner": True})
+    member.neighbours["d"] = ("d", CLUSTER) if runs else None
+
+
 def refusal(member, instruction):
     answer = member.carry_out(instruction)
     assert (member.events, answer["changed"]) == ([], False)
@@ -49,7 +54,8 @@ def test_a_change_that_is_asked_for_again_is_made_once(member):
         assert "stopped" not in member.carry_out(instruction)
     for instruction in (AddMember(planned(member), [URL]),) * 2:
         assert "stopped" not in member.carry_out(instruction)
-    member.stored[-1]["name"] = "d"
+    member.stored[-1] |= {"name": "d", "clientURLs": ["d"]}
+    member.neighbours["d"] = ("d", CLUSTER)
     for instruction in (PromoteLearner(planned(member), "d"),) * 2:
         assert "stopped" not in member.carry_out(instruction)
     assert member.events == ["remove", "add", "promote"]
@@ -76,7 +82,7 @@ def test_only_the_member_that_is_down_may_be_removed(member):
 def test_nothing_is_added_or_promoted_while_a_voter_is_down(member):
     member.down_peers = {"b"}
     assert "b has not shown that it works" in refusal(member, AddMember(planned(member), [URL]))
-    member.stored.append({"ID": "13", "name": "d", "isLearner": True})
+    add_learner(member, runs=True)
     assert "b has not shown that it works" in refusal(member, PromoteLearner(planned(member), "d"))
 
 
@@ -85,6 +91,21 @@ def test_no_voter_that_has_never_run_comes_about_by_accident(member):
     assert "has no learners" in refusal(member, AddMember(planned(member), [URL]))
     member.stored.append({"ID": "13", "isLearner": True})
     assert "never started" in refusal(member, PromoteLearner(planned(member), "d"))
+
+
+def test_a_learner_that_has_died_is_not_promoted(member):
+    add_learner(member, runs=False)
+    assert "does not answer" in refusal(member, PromoteLearner(planned(member), "d"))
+
+
+def test_no_voter_is_added_to_a_single_member(member):
+    del member.stored[1:]
+    assert "would have no quorum" in refusal(member, AddMember(planned(member), [URL], is_learner=False))
+
+
+def test_a_running_member_is_not_removed_while_it_may_be_the_leader(member):
+    member.leader = None
+    assert "may be the leader" in refusal(member, RemoveMember(planned(member), "c"))
 
 
 @pytest.mark.parametrize(("said", "tries"), [("etcdserver: unhealthy cluster", 2), ("too many learner members", 1)])

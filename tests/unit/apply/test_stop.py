@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from plugins.module_utils._host.apply import changes, journal, stop
+from plugins.module_utils._host.apply import changes, journal, launchers, stop
 from plugins.module_utils._host.protocol import MoveDataAside, StopService
 from tests.unit.apply.conftest import RUN
 from tests.unit.apply.member import CLUSTER, LocalMember, write_wal
@@ -35,22 +35,29 @@ def test_a_stop_passes_the_gate(member):
 
 def test_a_start_takes_away_what_kept_it_stopped(member):
     stopped(member)
-    assert (member.events, len(stop.drop_ins(member.target))) == (["stop"], 1)
+    assert (member.events, len(stop.drop_ins(member.target))) == (["reload", "stop"], 1)
     assert "stopped" not in member.restart("new")
-    assert (member.events, stop.drop_ins(member.target)) == (["stop", "start on new"], [])
+    assert (member.events, stop.drop_ins(member.target)) == (["reload", "stop", "start on new"], [])
 
 
 def test_data_stays_while_its_member_runs_or_could_start(member):
-    assert "still runs" in move(member)["stopped"]
+    assert "may still run" in move(member)["stopped"]
     member.crash()
     assert "could start at any moment" in move(member)["stopped"]
     assert member.wal.is_dir()
 
 
+def test_a_systemd_that_does_not_answer_is_no_sign_that_the_member_has_ended(member, monkeypatch):
+    stopped(member)
+    monkeypatch.setattr(launchers, "show", lambda _names: [])
+    monkeypatch.setattr(LocalMember, "has_ended", launchers.Unit.has_ended)
+    assert "may still run" in move(member)["stopped"]
+
+
 def test_data_that_is_moved_twice_is_kept_twice_and_the_journal_says_where(member, etc):
     stopped(member)
     move(member)
-    assert not move(member)["changed"]
+    assert move(member)["notes"] == [f"{etc}/data holds no data, so none was moved"]
     assert "holds no WAL" in member.restart("new")["stopped"]
     write_wal(member.wal, "d", CLUSTER)
     move(member)

@@ -118,6 +118,13 @@ def test_a_snapshot_comes_before_a_change_of_membership(cluster, define, snapsho
     assert titles == ["take a snapshot, and verify it"] * snapshot + ["remove"]
 
 
+def test_a_change_that_its_host_refused_does_not_end_the_way_back(cluster, define):
+    define(marking("b"), removing(reversible=False))
+    assert "is not asked to remove" in cluster.run("marks").stopped
+    cluster.succeed("rollback")
+    assert marks(cluster) == ""
+
+
 @pytest.mark.parametrize("way_on", ["marks", "rollback"])
 def test_another_operation_waits_until_a_killed_one_is_finished_or_undone(cluster, define, way_on):
     define(marking("a"), marking("b"))

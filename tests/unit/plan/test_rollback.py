@@ -60,7 +60,7 @@ def test_a_process_that_never_saw_the_change_is_not_restarted():
     assert outline(undo(world, ENV, old, unread=[world.key])) == ["WriteFiles node2"]
 
 
-def undo_stop_of_pod(has_wal, is_found=True):
+def undo_stop_of_pod(has_wal, is_found=True, is_deleted=False):
     """The run has changed node2's manifest, and then moved it out of kubelet's directory."""
     world, parked = World(pods=True), f"/etc/kubernetes/etcd.yaml.stopped-{RUN}"
     old = world.files("node2").pop(MANIFEST)
@@ -78,6 +78,7 @@ def undo_stop_of_pod(has_wal, is_found=True):
         {**common, "number": 1, "path": parked, "before": None, "after": state(now), "now": state(now), "file": now},
         {**gone, "number": 2, "before": state(now), "after": None, "old_file": now},
     ]
+    journal[1] |= {"now": None} if is_deleted else {}
     evidence = world.evidence()
     return plan_round(evidence, diagnose(evidence, Options()), {"node2": journal}, Options(), True), old["text"], parked
 
@@ -92,8 +93,26 @@ def test_a_stopped_pod_is_started_on_its_first_manifest():
 def test_a_stopped_pod_that_must_not_start_or_cannot_be_judged_stays_stopped():
     plan, *_ = undo_stop_of_pod(has_wal=False)
     assert plan.steps == () and "holds no WAL" in plan.refusals[0].why
-    with pytest.raises(RaftmendError, match="whether that may start again cannot be checked"):
-        undo_stop_of_pod(has_wal=True, is_found=False)
+    for is_deleted in (False, True):
+        with pytest.raises(RaftmendError, match="whether that may start again cannot be checked"):
+            undo_stop_of_pod(has_wal=True, is_found=False, is_deleted=is_deleted)
+
+
+@pytest.mark.parametrize(("process", "steps"), [([1, 1], ["TakeSnapshot node3", "RestartService node2"]), (None, [])])
+def test_only_a_start_takes_away_what_keeps_a_unit_stopped(process, steps):
+    world, path = World(), "/etc/systemd/system/etcd.service.d/raftmend-stopped.conf"
+    world.write("node2", path, f"[Unit]\nConditionPathExists=!{path}\n")
+    world.end("node2")
+    found, now = world.hosts["node2"]["found"], world.files("node2")[path]
+    found["units"][0]["files"].append(path)
+    found["journal"] = {RUN: {"command": "repair", "changes": 1}}
+    entry = {"kind": "file", "number": 0, "path": path, "critical": (), "readers": {world.key: process}, "unread": ()}
+    entry |= {"before": None, "after": state(now), "now": state(now), "file": now}
+    evidence = world.evidence()
+    diagnosis = diagnose(evidence, Options())
+    plan = plan_round(evidence, diagnosis, {"node2": [entry]}, Options(), True)
+    assert (outline(plan), plan.file_changes) == (steps, [])
+    assert "member.stopped" in [finding.id for finding in diagnosis.findings]
 
 
 def test_a_later_edit_is_never_overwritten():

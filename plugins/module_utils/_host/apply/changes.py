@@ -107,10 +107,8 @@ def unloaded_by(key: str) -> List[Recorded]:
         (record, entry)
         for record in journal.readable()
         for entry in record.entries
-        if key
-        in still_unloaded(
-            entry
-        )  # This includes a file that was changed again later. `undo` takes such changes back one by one.
+        # This includes a file that was changed again later. `undo` takes such changes back one by one.
+        if key in still_unloaded(entry)
     ]
 
 

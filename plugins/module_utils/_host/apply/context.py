@@ -19,6 +19,7 @@ class Context:
         self._keep_runs: int = request["keep_runs"]
         self._command: str = request["command"]
         self._header: Json = request.get("journal", {})
+        self._announced_phase: Optional[str] = request.get("announced_phase")
         self.changed = False
         self.undone = False
         self.notes: List[str] = []
@@ -35,6 +36,7 @@ class Context:
         """Journal a change that no rollback takes back, before it is tried."""
         record = self._journal()
         record.record.setdefault("irreversible", []).append(dict(change, time=time.time()))
+        record.record.setdefault("irreversible_phase", self._announced_phase)
         record.save()
 
     def begin(self) -> None:

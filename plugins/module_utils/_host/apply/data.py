@@ -26,6 +26,7 @@ def move_aside(context: Context, instruction: MoveDataAside) -> None:
         os.mkdir(wal, 0o700)
         atomic.set_access(wal, access)
     if not os.path.isdir(member):
+        context.notes.append(f"{setup.data_dir} holds no data, so none was moved")
         return
     # A rename cannot leave a file system, so on a mount point the data stays inside its directory.
     data_dir = os.path.dirname(member)

@@ -73,6 +73,16 @@ class Unit:
         if not answer.ok:
             raise StepFailed(f"systemd refuses to stop {self.key}: {answer.error}")
 
+    def has_ended(self) -> bool:
+        """Only on systemd's word. No answer is not an end."""
+        state = self._state()
+        return state.get("ActiveState") in ("inactive", "failed") and state.get("MainPID") == "0"
+
+    def reload(self) -> None:
+        answer = run(["systemctl", "daemon-reload"], timeout=60)
+        if not answer.ok:
+            raise StepFailed(f"systemd has not read the files of {self.key} again: {answer.error}")
+
     def has_crashed(self) -> bool:
         state = self._state()
         restarts = int(state.get("NRestarts", 0))
@@ -116,6 +126,9 @@ class StaticPod:
     def restart(self) -> None:
         self._earlier = set(glob.glob(self.log["files"][0]))
         self._containers = set()
+
+    def has_ended(self) -> bool:
+        return not self.process()
 
     def parking_place(self, run_id: str) -> str:
         """A path for the manifest just outside kubelet's directory, where a diagnosis looks for it."""

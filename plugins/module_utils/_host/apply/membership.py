@@ -41,6 +41,8 @@ def add(context: Context, instruction: AddMember) -> None:
             return "another member has that peer URL"
         if is_learner and not _has_learners(context, instruction.through):
             return "this etcd has no learners, or does not tell its release, and would add a voter"
+        if not is_learner and len(_voters(own)) == 1:
+            return "the cluster would have no quorum until the new member runs"
         return _degraded(own, working)
 
     command = ["member", "add", "new", "--peer-urls=" + ",".join(urls), *(["--learner"] if is_learner else [])]
@@ -55,9 +57,14 @@ def promote(context: Context, instruction: PromoteLearner) -> None:
         return any(member["id"] == member_id and not member["is_learner"] for member in members)
 
     def blocker(own: MemberStatus, working: Set[str]) -> Optional[str]:
-        # Some releases promote one that has never run.
-        if not any(member["id"] == member_id and member["name"] for member in own.members):
+        # etcd may promote a learner that has never run, or that has just died.
+        learner = next((member for member in own.members if member["id"] == member_id and member["name"]), None)
+        if learner is None:
             return "it has never started"
+        cluster = ClusterClient(context, instruction.through.before.access)
+        status = MemberStatus(cluster.etcd_client(learner).state(quietly=True))
+        if not status.is_up or status.member_id != member_id:
+            return "it does not answer on its client port, or follows no leader"
         return _degraded(own, working)
 
     _make(context, instruction.through, _by_id("promote", member_id, is_made, blocker))
@@ -72,6 +79,8 @@ def remove(context: Context, instruction: RemoveMember) -> None:
     def blocker(own: MemberStatus, working: Set[str]) -> Optional[str]:
         if member_id in (own.member_id, own.leader_id):
             return "it is the leader, or the member that is asked; stop it first"
+        if member_id in working and own.leader_id is None:
+            return "it runs, and may be the leader; stop it first"
         staying = {member["id"] for member in _voters(own)} - {member_id}
         up = len(staying & working)
         return None if up > len(staying) // 2 else f"only {up} of the {len(staying)} voters that stay are up"
@@ -86,8 +95,17 @@ def _by_id(verb: str, member_id: str, is_made: _IsMade, blocker: _Blocker) -> _C
 
 def _make(context: Context, through: Target, change: _Change) -> None:
     cluster, deadline = ClusterClient(context, through.before.access), time.monotonic() + context.restart_timeout
-    refusal = None
-    while not gates.retry_until(lambda: _is_made_or_may_be(cluster, through, change)):
+    refusal: Optional[str] = None
+
+    def is_made() -> bool:
+        try:
+            return _is_made_or_may_be(cluster, through, change)
+        except StepFailed as why:
+            if refusal is None:
+                raise StepFailed(f"etcd is not asked to {change.title}, since {why}.") from None
+            raise StepFailed(f"etcd was asked to {change.title}, and may have done so. Now {why}.") from None
+
+    while not gates.retry_until(is_made):
         if refusal is None:
             context.announce({"membership": change.title})
         elif time.monotonic() > deadline or (refusal and not _PASSING.search(refusal)):
@@ -99,7 +117,7 @@ def _make(context: Context, through: Target, change: _Change) -> None:
 
 
 def _is_made_or_may_be(cluster: ClusterClient, through: Target, change: _Change) -> bool:
-    """True where the list shows the change, and False where it may be asked for now. Otherwise it raises."""
+    """True where the list shows the change, and False where it may be asked for now. Otherwise it raises why."""
     own = cluster.own()
     if own.proven_revision is None or not own.members or through.cluster_id != own.cluster_id:
         why: Optional[str] = "the member here has not shown that it is part of the cluster's quorum"
@@ -112,7 +130,7 @@ def _is_made_or_may_be(cluster: ClusterClient, through: Target, change: _Change)
         working = {key for key, health in cluster.health_of(others, through).items() if not health.fault}
         why = change.blocker(own, {*working, str(own.member_id)})
     if why:
-        raise StepFailed(f"etcd is not asked to {change.title}, since {why}.")
+        raise StepFailed(why)
     return False
 
 

@@ -16,7 +16,7 @@ class _Restart(Interruption):
 
     def __init__(self, context: Context, instruction: RestartService) -> None:
         super().__init__(context, instruction)
-        self.revision = (self.status and self.status.revision) or self.target.revision
+        self.revision = max((self.status and self.status.revision) or 0, self.target.revision or 0)
         self.peer_entry: Optional[Json] = None
 
     def carry_out(self) -> None:
@@ -42,7 +42,7 @@ class _Restart(Interruption):
             if clients:
                 clients.check_served()
         except Exception as error:
-            # Recover from any error, also from a bug of ours, so that the service is not left down.
+            # Any error, also a bug of ours, must lead to the undo.
             raise StepFailed(self._recover(error, unloaded, written)) from None
 
     def _came_back_by_itself(self, has_unloaded: bool) -> bool:

@@ -94,5 +94,5 @@ class Service:
         return parked
 
     def _check_ended(self) -> None:
-        if self.launcher.process():
+        if not self.launcher.has_ended():
             raise StepFailed("it still runs.")

@@ -72,7 +72,7 @@ def _obtain(context: Context, instruction: TakeSnapshot, path: str) -> Optional[
     sources = _settled_sources(context, instruction)
     deadline = time.monotonic() + _SECONDS
     own = sources[0]
-    # Copy the database file only if the member cannot be asked. The plan has judged that file.
+    # The plan has judged the database file. If the member now shows itself unsound, the file is not copied.
     may_copy = instruction.may_copy and not (own.status and own.flaw)
     for source in sources:
         source.flaw = source.flaw or _download(source, path, deadline - time.monotonic())

@@ -26,6 +26,7 @@ class _Stop(Interruption):
             os.makedirs(os.path.dirname(place), mode=0o755, exist_ok=True)
             text = _DROP_IN.format(run=context.run, path=place.replace("%", "%%"))
             changes.write(context, [FileChange(place, text=text, readers=[target])])
+        _load_drop_in(self.service.launcher)
         parked = self.service.stop()
         if place or parked:
             context.notes.append(f"{place} keeps it stopped" if place else f"its manifest is now {parked}")
@@ -42,10 +43,18 @@ def drop_ins(target: Target) -> List[str]:
 
 def check_is_kept_stopped(target: Target) -> None:
     is_parked = bool(target.pod_logs) and (STOPPED_SUFFIX in target.key or not os.path.exists(target.key))
-    if launchers.launcher_for(target).process():
-        raise StepFailed(f"{target.program} still runs, so its data stays where it is.")
+    launcher = launchers.launcher_for(target)
+    if not launcher.has_ended() or (target.pid and launchers.identify(target.pid)):
+        raise StepFailed(f"{target.program} may still run, so its data stays where it is.")
     if not is_parked and not drop_ins(target):
         raise StepFailed(f"{target.program} could start at any moment, so its data stays where it is.")
+    _load_drop_in(launcher)
+
+
+def _load_drop_in(launcher: launchers.Launcher) -> None:
+    """The step that wrote it may have died before systemd had read it."""
+    if isinstance(launcher, launchers.Unit):
+        launcher.reload()
 
 
 def _drop_in(target: Target) -> str:

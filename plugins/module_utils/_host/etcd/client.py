@@ -56,7 +56,7 @@ class EtcdClient:
         state: Json = {"errors": {}}
         deadline = time.monotonic() + self._timeout + 1
         # A member that has had no quorum since it started answers only on its peer and metrics ports.
-        # They are asked only if the client port is slow.
+        # They are asked only if the client port is slow or fails.
         client_port = Job(lambda: self._from_client_port(state))
         if not client_port.result(time.monotonic() + self._timeout / 3):
             spare = [Job(lambda: self._from_peer_port(state)), Job(lambda: self._from_metrics_port(state))]

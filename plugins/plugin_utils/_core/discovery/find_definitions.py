@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ....module_utils._host.protocol import STOPPED_DROP_IN
 from ..common.errors import RaftmendError
 from ..formats.launch.pod import PROGRAMS, read_pod
 from ..formats.launch.process import from_process
@@ -63,7 +64,8 @@ def _units(host: Host, processes: list[Process]) -> Iterator[Definition]:
             launch = read_unit(name, unit["files"], host.texts, host.hostname, program, host.found["systemd"] or None)
             if launch and _starts_server(launch):
                 process = next((each for each in processes if _program(each) == program and in_unit(each, unit)), None)
-                idle = idle_state(unit["state"])
+                is_kept_stopped = any(posixpath.basename(path) == STOPPED_DROP_IN for path in unit["files"])
+                idle = State.STOPPED if is_kept_stopped else idle_state(unit["state"])
                 dormant = not process and idle is State.STOPPED and not is_enabled(unit)
                 yield Definition(program, launch, idle, unit=name, process=process, dormant=dormant)
 

@@ -141,7 +141,7 @@ class Rolling:
         running = sum(member.state is State.RUNNING for member in self._cluster.members)
         unknown = self._cluster.size - len(self._cluster.members)
         for member, effect in restarting:
-            # Running members that cannot be asked may have a quorum, so their restarts still pass the gate.
+            # Running members that cannot be asked may have a quorum, so their files are written only after the gate.
             if member.state is not State.RUNNING or running + unknown < self._cluster.quorum:
                 yield from self._writer.ahead_of_start(effect)
         for effect in _in_order_without_quorum([effect for _unused, effect in restarting]):
@@ -194,7 +194,7 @@ class Rolling:
         return self._options.allow_downtime or Restart(effect.before, failing=True) in wishes
 
     def _is_alone(self, effect: Effect) -> bool:
-        """Whether it is the only one by design. Consent to downtime does not cover the last survivor of several."""
+        """Whether consent to downtime covers it: a cluster's only member, or the only kube-apiserver that runs."""
         if isinstance(effect.before, Member):
             return self._cluster.size == 1
         return not any(each.state is State.RUNNING for each in self._cluster.apiservers if each is not effect.before)

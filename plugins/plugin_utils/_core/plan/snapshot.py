@@ -27,10 +27,10 @@ def with_snapshots(plan: Plan, model: Model, reason: str) -> Plan:
     tasks = [Task(Request(reason, "", ()), model.hosts[host], ()) for host in sorted(hosts)]
     clusters = [cluster for cluster in model.clusters if any(member.host.name in hosts for member in cluster.members)]
     try:
-        snapshots = [step for cluster in clusters for step in snapshot_steps(cluster, tasks) if step not in plan.steps]
+        snapshots = [step for cluster in clusters for step in snapshot_steps(cluster, tasks)]
     except Refused as refusal:
         return refused(reason, [(task.host.name, str(refusal)) for task in refusal.tasks])
-    return replace(plan, steps=(*snapshots, *plan.steps))
+    return replace(plan, steps=(*snapshots, *(step for step in plan.steps if step not in snapshots)))
 
 
 def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:

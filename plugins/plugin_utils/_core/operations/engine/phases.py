@@ -67,7 +67,9 @@ def _planned(operation: Operation, phase: Phase, situation: Situation) -> Round:
         pause = operation.pause(situation.options)
         pausing = [f"The run pauses after the phase {pause.after}."] if pause and not run.plans else []
         plan = replace(plan, notes=(*plan.notes, *_points_of_no_return(operation, phase), *pausing))
-        if not phase.reversible:
+        if _cannot_be_undone(plan):
+            run.announced_phase = phase.name
+        elif not phase.reversible:
             run.irreversible_phase = run.irreversible_phase or phase.name
     is_last = phase is operation.phases[-1] and phase.once_a_run and not plan.is_partial and not operation.finish
     heading = f"PHASE {phase.name}  {phase.summary}" if len(operation.phases) > 1 else ""
@@ -84,10 +86,14 @@ def _plan(phase: Phase, situation: Situation) -> Plan:
     if is_stuck and not phase.once_a_run and not plan.refusals:
         why = f"The phase {phase.name} has not taken effect. Does something else change the same files or members?"
         return refused(phase.id, [(EVERYWHERE, why)])
-    if phase.reversible and any(isinstance(instruction, IRREVERSIBLE) for instruction in plan.instructions):
+    if phase.reversible and _cannot_be_undone(plan):
         why = f"The phase {phase.name} would make a change that cannot be undone, and has not announced that."
         return refused(phase.id, [(EVERYWHERE, why)])
     return with_snapshots(plan, situation.model, phase.id) if situation.options.snapshot else plan
+
+
+def _cannot_be_undone(plan: Plan) -> bool:
+    return any(isinstance(instruction, IRREVERSIBLE) for instruction in plan.instructions)
 
 
 def _points_of_no_return(operation: Operation, present: Phase) -> list[str]:

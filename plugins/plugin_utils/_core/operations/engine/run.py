@@ -57,6 +57,8 @@ class Run:
     planned_phases: list[str] = field(default_factory=list)
     # The name of the first phase that it has begun and that cannot be undone.
     irreversible_phase: str | None = None
+    # A phase that becomes irreversible only when a host has passed its gate, and tries the change.
+    announced_phase: str | None = None
     # For the present phase: how often the cluster was read again, and whether its reading steps have run.
     looks: int = 0
     has_read: bool = False
@@ -135,6 +137,7 @@ class Run:
             "host": host,
             "holder": self.lock_owner,
             "journal": self._journal_header(),
+            "announced_phase": self.announced_phase,
             "login": options.login,
             "timeout": options.timeout,
             "restart_timeout": options.restart_timeout,

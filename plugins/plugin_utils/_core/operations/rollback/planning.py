@@ -24,7 +24,7 @@ from ...plan.history import ROLLBACK, PastRun, past_runs, unfinished_restarts
 from ...plan.planner import make_plan
 from ...plan.types import Plan, Request, Step
 from .restored import as_restored
-from .stopped import parked_manifests, start_pod, start_unit
+from .stopped import is_drop_in, parked_manifests, start_pod, start_unit
 
 # The entries of one run's journal, by host.
 Journals = Mapping[str, Sequence[Json]]
@@ -111,12 +111,14 @@ def _undo(model: Model, host: Host, run: str, entries: list[Json], journal: Sequ
         yield from _undo_peer_urls(model, run, entries)
         return
     first, path = entries[0], entries[0]["path"]
+    if is_drop_in(path):
+        yield from start_unit(model, host, first)
+        return
     parked = parked_manifests(journal, run)
     if path in parked:
         yield from start_pod(model, host, run, parked[path], first)
     elif first["kind"] == "file" and path not in parked.values():
         yield from _undo_content(model, host, run, entries)
-        yield from start_unit(model, host, first)
     now, before = first["now"], first["before"]
     if (
         not before

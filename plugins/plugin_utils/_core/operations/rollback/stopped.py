@@ -15,13 +15,13 @@ from ...model.host import File, Host
 
 
 def parked_manifests(journal: Sequence[Json], run: str) -> dict[str, str]:
-    """Each manifest that the run has taken from kubelet, and that is still away, with the place where it lies."""
+    """Each manifest that the run has taken from kubelet, and that is still away, with the place where it was put."""
     files = [entry for entry in journal if entry["kind"] == "file"]
-    present = {posixpath.basename(entry["path"]): entry["path"] for entry in files if entry["now"]}
+    copies = {posixpath.basename(entry["path"]): entry["path"] for entry in files}
     names = {
         entry["path"]: posixpath.basename(entry["path"]) + STOPPED_SUFFIX + run for entry in files if not entry["now"]
     }
-    return {path: present[name] for path, name in names.items() if name in present}
+    return {path: copies[name] for path, name in names.items() if name in copies}
 
 
 def start_pod(model: Model, host: Host, run: str, parked: str, first: Json) -> Iterator[Remedy]:
@@ -30,7 +30,8 @@ def start_pod(model: Model, host: Host, run: str, parked: str, first: Json) -> I
     if service is None:
         raise RaftmendError(
             f"Run {run} is not undone: it has stopped a pod on {host.name}, and whether that may start again cannot "
-            f"be checked. If it may, move {parked} back to {first['path']}, and run again."
+            f"be checked. Its manifest was put at {parked}. If it may start, move that back to {first['path']}, "
+            "and run again."
         )
     file = host.file(parked)
     if first["before"] and first["before"]["sha256"] != file.sha256:
@@ -38,7 +39,11 @@ def start_pod(model: Model, host: Host, run: str, parked: str, first: Json) -> I
     yield Start(service)
 
 
+def is_drop_in(path: str) -> bool:
+    return posixpath.basename(path) == STOPPED_DROP_IN
+
+
 def start_unit(model: Model, host: Host, first: Json) -> Iterator[Remedy]:
-    """If this entry made the drop-in that keeps a unit stopped, and the unit ran until then."""
-    if posixpath.basename(first["path"]) == STOPPED_DROP_IN and first["now"] and not first["before"]:
+    """Only a start takes the drop-in away, and only a stop puts it back. A unit that did not run before keeps it."""
+    if first["now"] and not first["before"]:
         yield from (Start(each) for each in model.services if each.host is host and first["readers"].get(each.key))

@@ -77,7 +77,7 @@ def _denied(service: Service) -> Finding | None:
 
 
 def _grants(host: Host, user: str, file: File) -> Iterator[SetAccess]:
-    """A file gets a new owner and keeps its mode. A directory may be shared, so it only becomes traversable."""
+    """A file gets a new owner, and stays private. A directory may be shared, so it only becomes traversable."""
     obstacle, mode = file.denied[user], file.mode or 0
     if obstacle != file.real_path:
         yield SetAccess(host, obstacle, mode=file.obstacle_modes[obstacle] | 0o111)

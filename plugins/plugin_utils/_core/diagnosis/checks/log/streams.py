@@ -59,7 +59,7 @@ class Stream:
         return median(gaps) if gaps else 0
 
     def goes_on(self, grace: float) -> bool:
-        """Whether the lines still come: the last is no older than `grace` seconds, or than their usual interval."""
+        """Whether the lines still come: the last is no older than `grace` seconds, or than twice their interval."""
         return self.silence <= max(grace, 2 * self.pause if self.count > 3 else 0)
 
     @property
