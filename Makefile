@@ -16,7 +16,8 @@ demo: .venv/ready
 test: test-unit test-lab
 
 test-fast: .venv/ready
-	$(BIN)/pytest -q -n $(JOBS) tests/unit $(addprefix --ignore tests/unit/,host launch operations renewal reports rotation tools core/test_bad_input.py)
+	$(BIN)/pytest -q -n $(JOBS) tests/unit $(addprefix --ignore tests/unit/,host launch operations plan renewal reports rotation tools core/test_bad_input.py) \
+		--ignore-glob '*/checks/test_cert_*'
 
 test-unit: .venv/ready
 	$(BIN)/pytest -q -n $(JOBS) tests/unit
