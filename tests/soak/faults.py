@@ -27,6 +27,8 @@ class Fault:
     still_serves: bool = False
     # The member must stay down until it is mended, so its host is never rebooted.
     stays_down: bool = False
+    # The member makes and takes no new connection. If it leads, a peer that was killed cannot join again.
+    shuts_peers_out: bool = False
     layouts: tuple[str, ...] = ("kubespray", "kubeadm")
 
 
@@ -109,7 +111,7 @@ FAULTS = [
     NO_FAULT,
     Fault("a certificate without its address", 3, drop_address, give_address_back),
     Fault("a certificate that is due", 3, let_fall_due, mend_certificate, still_serves=True),
-    Fault("a lost key", 1, lose_key, find_key),
+    Fault("a lost key", 1, lose_key, find_key, shuts_peers_out=True),
     Fault("a crash on a bad setting", 2, crash_on_setting, mend_setting),
     # kubelet applies an edit at once.
     Fault("a pending bad setting", 1, spoil_setting, mend_setting, still_serves=True, layouts=("kubespray",)),

@@ -99,7 +99,8 @@ class Play:
     def _unharmed(self) -> list[Host]:
         """The members that must serve while the fault is still there. A kill lets any fault bite."""
         serves = self._fault is NO_FAULT or (self._fault.still_serves and self._killed is not self._faulty)
-        return [host for host in self._cluster.members if host is not self._faulty or serves]
+        harmed = [None if serves else self._faulty, self._killed if self._fault.shuts_peers_out else None]
+        return [host for host in self._cluster.members if host not in harmed]
 
     def _mend(self) -> None:
         judging.wait_until_serving(self._cluster, self._unharmed())
