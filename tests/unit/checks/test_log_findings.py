@@ -105,6 +105,14 @@ def test_the_dials_of_a_member_that_keeps_crashing_are_no_balancer():
     assert OUTSIDE in finding.summary and "node3" not in finding.summary
 
 
+def test_a_peer_that_has_lost_its_key_is_not_taken_for_a_health_check():
+    scene = Scene(apiservers=0)
+    scene["node2"].logs["etcd"] = rejected(scene["node1"].address)
+    assert [finding.id for finding in from_logs(scene)] == ["log.eof_noise"]
+    del scene["node1"].files["/etc/ssl/etcd/ssl/member-node1-key.pem"]
+    assert from_logs(scene) == []
+
+
 def test_a_bad_client_is_a_fault_amid_the_noise():
     scene = Scene()
     scene["node2"].logs["etcd"] = sorted(rejected(OUTSIDE) * 10 + rejected(OUTSIDE, UNKNOWN_CA, [35, 25, 15]))

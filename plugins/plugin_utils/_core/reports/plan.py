@@ -115,7 +115,9 @@ def _way_out(run: Run, finding: Finding) -> str:
         return "(refused, see below)"
     if finding.fix.mode is FixMode.ON_REQUEST:
         return f"(on request: -e raftmend_allow={finding.id})"
-    return "(by hand)" if finding.fix.mode is FixMode.ADVICE else "(run repair again)" if run.changes else ""
+    if finding.fix.mode is FixMode.ADVICE:
+        return "(by hand)"
+    return ("(run repair again)" if run.command == "repair" else "(run repair)") if run.changes else ""
 
 
 def _refusals(refusals: Iterable[Refusal]) -> list[str]:

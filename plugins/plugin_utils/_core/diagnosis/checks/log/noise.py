@@ -9,6 +9,7 @@ from ....common.finding_kinds import Kind, Severity
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Model
+from ....model.links import Stage
 from ....model.services import ApiServer, State
 from ...findings import Finding, Fix, advice
 from ...registry import check
@@ -71,7 +72,7 @@ def _is_noise(stream: Stream) -> bool:
 
 
 def _suspect(model: Model, stream: Stream) -> _Suspect | None:
-    """The likely source of the lines. None if they only come from a start or a crash."""
+    """The likely source of the lines. None if they come from a start, or from a member with a fault."""
     member, remote = stream.service, stream.remote_host
     apiservers = [apiserver for apiserver in model.apiservers if apiserver.host is remote and apiserver.process]
     apiservers = [apiserver for apiserver in apiservers if any(link.target is member for link in apiserver.links)]
@@ -85,7 +86,11 @@ def _suspect(model: Model, stream: Stream) -> _Suspect | None:
     if runs_haproxy(remote):
         return _HAPROXY
     # Each time that a member dies, it hangs up on the peers that it was dialling.
-    if any(each.host is remote and each.state is State.CRASHED for each in model.members):
+    peers = [peer for peer in model.members if peer.host is remote]
+    if any(peer.state is State.CRASHED for peer in peers):
+        return None
+    # So does a member whose certificate or key does not load.
+    if any(link.stage is Stage.CREDENTIALS for peer in peers for link in peer.links):
         return None
     if starts := [apiserver.process.started for apiserver in apiservers if apiserver.process and apiserver not in old]:
         return _APISERVER if stream.times[-_FEWEST_LINES] > max(starts) + _START_UP else None
