@@ -37,6 +37,8 @@ CASES = {
         lambda cluster, _before: "SNAPSHOT" not in str([node.read(ENV) for node in cluster.scene.nodes]),
     ),
 }
+# A long operation's steps are shared out over this many tests, so that none comes near the limit for a hang.
+PARTS = {"rotate_ca": 3}
 
 
 def assert_sound(cluster):
@@ -49,8 +51,10 @@ def assert_sound(cluster):
 
 
 @pytest.mark.parametrize("ending", ["finish", "roll back"])
-@pytest.mark.parametrize("command", OPERATIONS)
-def test_an_operation_that_is_killed_after_any_step_is_finished_or_rolled_back(simulate, command, ending):
+@pytest.mark.parametrize(
+    ("command", "part"), [(command, part) for command in OPERATIONS for part in range(PARTS.get(command, 1))]
+)
+def test_an_operation_that_is_killed_after_any_step_is_finished_or_rolled_back(simulate, command, part, ending):
     earlier, options, has_arrived = CASES[command]
     cluster, moments = simulate(Scene(apiservers=0)), []
     if earlier:
@@ -58,7 +62,7 @@ def test_an_operation_that_is_killed_after_any_step_is_finished_or_rolled_back(s
     before = cluster.contents()
     run = cluster.succeed(command, after_each_step=lambda: moments.append(cluster.moment()), **options)
     assert len(moments) > 3
-    for moment in moments:
+    for moment in moments[part :: PARTS.get(command, 1)]:
         cluster.go_back(moment)
         if ending == "finish":
             assert cluster.succeed(command, **options) == run
