@@ -72,7 +72,7 @@ def explain_log(log: object) -> list[dict[str, object]]:
     lines = _as_lines(log)
     messages = list(entries(lines))
     answers: dict[int, Explanation] = {}
-    for message, explanation in zip(messages, explain_all(each.text for each in messages), strict=True):
+    for message, explanation in zip(messages, explain_all(entry.text for entry in messages), strict=True):
         if message.position not in answers or explanation.verdict == "fault" != answers[message.position].verdict:
             answers[message.position] = explanation
     return [_entry(line, answers.get(position)) for position, line in enumerate(lines)]

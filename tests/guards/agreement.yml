@@ -18,6 +18,6 @@
 
 - guard: A revoked certificate is not reissued for its old key, even where etcd fails to apply that list.
   file: plugins/plugin_utils/_core/diagnosis/checks/cert/trust.py
-  replace: return any(each.serial in serials for each in identity.chain)
-  with: return not grpc_skips_crl(member, port) and any(each.serial in serials for each in identity.chain)
+  replace: return any(certificate.serial in serials for certificate in identity.chain)
+  with: return not grpc_skips_crl(member, port) and any(certificate.serial in serials for certificate in identity.chain)
   tests: tests/unit/checks/test_crl_releases.py

@@ -13,6 +13,6 @@
 
 - guard: An unreachable name counts as read only where its address leaves no doubt.
   file: plugins/plugin_utils/_core/evidence/machines.py
-  replace: len(holders) == 1 and not any(name.roles & each.roles for each in holders[0])
+  replace: len(holders) == 1 and not any(name.roles & sibling.roles for sibling in holders[0])
   with: holders
   tests: tests/unit/model/test_machines.py

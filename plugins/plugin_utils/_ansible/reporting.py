@@ -41,7 +41,7 @@ def begin_run(action: Action, *, offline: bool = False) -> None:
 def _file_options(action: Action) -> Options:
     """The options that name files. They can be read even if another variable is wrong."""
     names = ("output_dir", "evidence", "baseline")
-    variables = {name: action.variables[name] for each in names if (name := f"raftmend_{each}") in action.variables}
+    variables = {name: action.variables[name] for suffix in names if (name := f"raftmend_{suffix}") in action.variables}
     return options_from(variables, action._templar)
 
 

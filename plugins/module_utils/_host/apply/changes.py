@@ -37,17 +37,17 @@ def in_force(entry: Json) -> bool:
 def write(context: Context, changes: Sequence[FileChange]) -> List[Recorded]:
     """All of them or none. A file that is already as wanted is left alone."""
     wanted = [change for change in changes if not change.is_copy or _keeps_copy(context, change)]
-    needed = [each for each in map(_Change, wanted) if each.before != each.after]
+    needed = [change for change in map(_Change, wanted) if change.before != change.after]
     if not needed:
         return []
     record = context.journal()
-    entries = [record.add(each.entry(), each.old if each.has_content else None) for each in needed]
+    entries = [record.add(change.entry(), change.old if change.has_content else None) for change in needed]
     record.save()
     try:
-        atomic.replace_all([each.replacement() for each in needed if each.has_content])
-        for each in needed:
-            if each.after and not each.has_content:
-                atomic.set_access(each.path, each.after["access"])
+        atomic.replace_all([change.replacement() for change in needed if change.has_content])
+        for change in needed:
+            if change.after and not change.has_content:
+                atomic.set_access(change.path, change.after["access"])
     except StepFailed:
         for entry in entries:
             entry["undone"] = True
@@ -63,9 +63,9 @@ def write(context: Context, changes: Sequence[FileChange]) -> List[Recorded]:
         record.save_if_possible()
         raise
     context.changed = True
-    for each in needed:
-        keys.forget(each.wanted.key or {})
-    _tell_systemd([each.path for each in needed])
+    for change in needed:
+        keys.forget(change.wanted.key or {})
+    _tell_systemd([change.path for change in needed])
     return [(record, entry) for entry in entries]
 
 

@@ -61,7 +61,7 @@ def _standing_entries(record: journal.Journal) -> List[Json]:
 def _take_back(entries: List[Json], states: _States) -> List[str]:
     """The paths on which this run's change is in force, once later runs are undone. It rewinds `states`."""
     subjects: Dict[Tuple[str, str], List[Json]] = {}
-    for entry in (each for each in entries if each["kind"] != "peer_urls"):
+    for entry in (entry for entry in entries if entry["kind"] != "peer_urls"):
         subjects.setdefault((entry["kind"], entry["path"]), []).append(entry)
     paths = set()
     for (kind, path), own in subjects.items():

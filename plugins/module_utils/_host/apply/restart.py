@@ -86,10 +86,10 @@ class _Restart(Interruption):
         story = [str(error) if isinstance(error, StepFailed) else f"The restart could not be followed: {error!r}."]
         is_intact = not isinstance(error, NotIntact)
         # An earlier step's file may be shared, as a CA file is, with a service that has restarted on it since.
-        shared = [each for each in unloaded if changes.is_loaded_by_other(each[1], self.service.launcher.key)]
+        shared = [change for change in unloaded if changes.is_loaded_by_other(change[1], self.service.launcher.key)]
         if self.was_serving:
             try:
-                story.append(self._undo([each for each in unloaded if each not in shared] + written, is_intact))
+                story.append(self._undo([change for change in unloaded if change not in shared] + written, is_intact))
                 story += [
                     f"{entry['path']} stays as it is, since another service runs on it." for _unused, entry in shared
                 ]

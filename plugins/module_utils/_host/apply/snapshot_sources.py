@@ -101,7 +101,7 @@ def _hashes(sources: Sequence[Source]) -> Dict[Source, Tuple[object, int]]:
 
 
 def _most_of_one_span(hashes: Dict[Source, Hash]) -> int:
-    spans = [each.span for each in hashes.values()]
+    spans = [answer.span for answer in hashes.values()]
     return max(map(spans.count, spans), default=0)
 
 

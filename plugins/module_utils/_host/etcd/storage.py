@@ -15,7 +15,7 @@ _HEADER_BYTES = 256
 def describe_storage(data_dir: str, wal_dir: Optional[str] = None) -> Dict[str, Any]:
     places = [_nearest(path) for path in (data_dir, wal_directory(data_dir, wal_dir))]
     # Where the WAL has a disk of its own, the worse of the two counts.
-    space = min(map(os.statvfs, places), key=lambda each: each.f_bavail / each.f_blocks if each.f_blocks else 1)
+    space = min(map(os.statvfs, places), key=lambda stats: stats.f_bavail / stats.f_blocks if stats.f_blocks else 1)
     filesystems = [_filesystem(place) for place in places]
     member_id, cluster_id = wal_identity(wal_directory(data_dir, wal_dir))
     database = os.path.join(data_dir, "member", "snap", "db")

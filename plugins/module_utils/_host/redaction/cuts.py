@@ -84,7 +84,7 @@ class Cuts:
     def made(self, expanded: AbstractSet[str]) -> List[Cut]:
         """The outermost cuts, in order, where settings expand these variables."""
         made: List[Cut] = []
-        for cut in sorted(self.cuts, key=lambda each: (each.start, -each.end)):
+        for cut in sorted(self.cuts, key=lambda cut: (cut.start, -cut.end)):
             if cut.variable not in expanded and (not made or cut.start >= made[-1].end):
                 made.append(cut)
         return made
@@ -120,5 +120,5 @@ def expanded_in(texts: Iterable[Cuts], known: AbstractSet[str] = frozenset()) ->
         name = waiting.pop()
         if name not in found:
             found.add(name)
-            waiting += [each for table in tables for each in table.get(name, ())]
+            waiting += [child for table in tables for child in table.get(name, ())]
     return found

@@ -75,7 +75,7 @@ def read_assigned(cuts: Cuts, name: str, start: int, line_end: int) -> int:
         end = continued.end() if continued and not _swallows_setting(text, start, continued.end()) else line_end
         stop, comment = _split_comment(text, start, end)
         further = next(
-            (each for each in _NEXT_VARIABLE.finditer(text, start, stop) if is_read_variable(each.group(1))), None
+            (match for match in _NEXT_VARIABLE.finditer(text, start, stop) if is_read_variable(match.group(1))), None
         )
         first = start + text.startswith(('"', "'"), start)
         read_variable(cuts, name, first, further.start() if further else stop)

@@ -26,8 +26,8 @@ _NUMBER = re.compile(r"[-+]?(?:\d[\d_]*(?:\.\d*)?(?:[eE][-+]?\d+)?|0x[0-9a-fA-F]
 def read_yaml_file(cuts: Cuts) -> None:
     text = cuts.text
     found = list(scalars(text))
-    names = {each.path[:-1]: text[each.start : each.end] for each in found if each.path[-1:] == ("name",)}
-    cuts.yaml_styles = {each.start: each.style for each in found}
+    names = {node.path[:-1]: text[node.start : node.end] for node in found if node.path[-1:] == ("name",)}
+    cuts.yaml_styles = {node.start: node.style for node in found}
     commands: Dict[Path, List[Scalar]] = {}
     for scalar in found:
         path, keys = scalar.path, [key for key in scalar.path if isinstance(key, str)]
@@ -48,7 +48,7 @@ def read_yaml_file(cuts: Cuts) -> None:
         _keep_syntax(cuts, [scalar], count)
     for words in commands.values():
         count = len(cuts.cuts)
-        read_words(cuts, [(each.start, each.end) for each in sorted(words, key=lambda each: "args" in each.path)])
+        read_words(cuts, [(word.start, word.end) for word in sorted(words, key=lambda word: "args" in word.path)])
         _keep_syntax(cuts, words, count)
 
 

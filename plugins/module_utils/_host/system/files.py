@@ -126,7 +126,7 @@ def obstacle(path: str, user: str, group: Optional[str] = None, mount: str = "/"
     real = os.path.realpath(path)
     steps = [(parent, 1) for start in (os.path.abspath(path), real) for parent in _parents(start)] + [(real, 4)]
     hidden = {*_parents(mount), *_parents(os.path.realpath(mount))}
-    for step, bit in (each for each in steps if each[0] not in hidden):
+    for step, bit in (candidate for candidate in steps if candidate[0] not in hidden):
         status = os.stat(step)
         shift = 6 if status.st_uid == account.pw_uid else 3 if status.st_gid in groups else 0
         if not status.st_mode >> shift & bit and not _has_acl(step):

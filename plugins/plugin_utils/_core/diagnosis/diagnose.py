@@ -44,15 +44,15 @@ def run_checks(model: Model, options: Options) -> list[Finding | Gap]:
 def judge_model(model: Model, options: Options) -> Diagnosis:
     results = run_checks(model, options)
     # Waive before folding, so that a waived host is not merged with the others, and again after the reviews.
-    findings = fold(waive((each for each in results if isinstance(each, Finding)), model, options))
+    findings = fold(waive((finding for finding in results if isinstance(finding, Finding)), model, options))
     for subject, review in all_reviews():
         try:
             findings = review(findings, model, options)
         except Exception as error:
             results.append(_bug(subject, model, error))
-    findings = [_within_reach(_harmless(each), model) for each in waive(findings, model, options)]
+    findings = [_within_reach(_harmless(finding), model) for finding in waive(findings, model, options)]
     findings.sort(key=lambda finding: (-finding.severity.rank, finding.hosts, finding.id))
-    gaps = dict.fromkeys(each for each in results if isinstance(each, Gap))
+    gaps = dict.fromkeys(gap for gap in results if isinstance(gap, Gap))
     return Diagnosis(model, tuple(findings), tuple(gaps))
 
 

@@ -37,7 +37,7 @@ def _explained_by(
     """Its consequences, the nearest first."""
     reached, queue = {cause: None}, [cause]
     for finding in queue:
-        direct = {each for effect in finding.breaks for each in dependants.get(effect, ()) if each not in reached}
+        direct = {other for effect in finding.breaks for other in dependants.get(effect, ()) if other not in reached}
         queue += sorted(direct, key=order.__getitem__)
         reached.update(dict.fromkeys(sorted(direct, key=order.__getitem__)))
     del reached[cause]
@@ -49,14 +49,14 @@ def _absorb(cause: Finding, symptoms: Sequence[Finding]) -> Finding:
     # A symptom keeps its remedy, such as starting a crashed member. An on-request remedy stays on request.
     # Drop a symptom's remedy if it trusts the wrong setting, since it would spread that mistake.
     sound = (symptom for symptom in symptoms if not any(map(is_choice, symptom.needs & cause.breaks)))
-    follow_ups = (each.fix for each in sound if each.fix.mode in (FixMode.AUTOMATIC, cause.fix.mode))
+    follow_ups = (finding.fix for finding in sound if finding.fix.mode in (FixMode.AUTOMATIC, cause.fix.mode))
     remedies = (*cause.fix.remedies, *(remedy for fix in follow_ups for remedy in fix.remedies))
     texts = (text for symptom in symptoms for text in (symptom.summary.removesuffix("."), *symptom.symptoms))
     return replace(
         cause,
-        severity=max((each.severity for each in everything), key=lambda severity: severity.rank),
+        severity=max((finding.severity for finding in everything), key=lambda severity: severity.rank),
         symptoms=_once((*cause.symptoms, *texts)),
-        risk=next((each.risk for each in everything if each.risk), None),
+        risk=next((finding.risk for finding in everything if finding.risk), None),
         fix=replace(cause.fix, remedies=remedies) if cause.fix.remedies else cause.fix,
     )
 

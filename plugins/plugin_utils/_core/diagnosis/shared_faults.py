@@ -17,24 +17,24 @@ def once_for_all(cluster: Cluster, findings: Iterable[tuple[Hashable, Finding]])
         groups.setdefault((trait, finding.id, finding.fix.mode), []).append(finding)
     everyone = {member.host.name for member in cluster.members}
     for group in groups.values():
-        shared = len(everyone) > 1 and everyone <= {host for each in group for host in each.hosts}
+        shared = len(everyone) > 1 and everyone <= {host for finding in group for host in finding.hosts}
         # Those that read the same become one when they are folded.
-        yield from [_joined(group)] if shared and len({each.summary for each in group}) > 1 else group
+        yield from [_joined(group)] if shared and len({finding.summary for finding in group}) > 1 else group
 
 
 def _joined(group: list[Finding]) -> Finding:
     first = group[0]
-    fix = all_fixes([each.fix for each in group])
+    fix = all_fixes([finding.fix for finding in group])
     return replace(
         first,
-        severity=max((each.severity for each in group), key=lambda severity: severity.rank),
-        hosts=tuple(dict.fromkeys(host for each in group for host in each.hosts)),
+        severity=max((finding.severity for finding in group), key=lambda severity: severity.rank),
+        hosts=tuple(dict.fromkeys(host for finding in group for host in finding.hosts)),
         summary=f"{first.summary} Every member has this fault.",
         fix=replace(fix, text=f"{fix.text} Likewise for the others."),
-        evidence=tuple((label, f"{each.hosts[0]}: {text}") for each in group for label, text in each.evidence),
-        breaks=frozenset(effect for each in group for effect in each.breaks),
+        evidence=tuple((label, f"{finding.hosts[0]}: {text}") for finding in group for label, text in finding.evidence),
+        breaks=frozenset(effect for finding in group for effect in finding.breaks),
         # A cause on one host explains only that host's share.
-        needs=frozenset.intersection(*(each.needs for each in group)),
+        needs=frozenset.intersection(*(finding.needs for finding in group)),
     )
 
 

@@ -30,7 +30,7 @@ def kubernetes_key_files(apiserver: ApiServer) -> list[tuple[str, str]]:
 def why_key_must_stay(model: Model, identity: Identity) -> str | None:
     """Why this key must not be replaced: another flag names it without its certificate."""
     host = identity.host
-    for apiserver in (each for each in model.apiservers if each.host is host):
+    for apiserver in (apiserver for apiserver in model.apiservers if apiserver.host is host):
         is_pair = any(host.file(path).place == identity.cert.place for _unused, path in _other_files(apiserver))
         for flag, path in kubernetes_key_files(apiserver):
             if host.file(path).place == identity.key.place and (flag.startswith("--service-account") or not is_pair):

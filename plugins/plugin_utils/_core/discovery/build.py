@@ -72,7 +72,7 @@ def _add_host(model: Model, name: str, entry: Json, target: Version | None) -> l
     members = [service for service in services if isinstance(service, Member)]
     for member in members:
         member.access = access_to(member, services, clients)
-    explained = len(model.gaps) > gaps_before or any(each.host is host for each in model.garbled)
+    explained = len(model.gaps) > gaps_before or any(garbled.host is host for garbled in model.garbled)
     if not host.is_root:
         why = "Ansible did not run as root there; use --become, or set ansible_become"
         model.gaps.append(Gap("keys, processes and logs", (name,), why, fails=must_be_checked))

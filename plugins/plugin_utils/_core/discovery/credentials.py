@@ -78,7 +78,7 @@ def find_clients(host: Host, services: Sequence[Service]) -> Iterator[Client]:
     """Credentials that installers leave on a host. Until the host is inspected, all that might be there."""
     seen = {_place(identity.cert) for service in services for identity in service.identities.values()}
     for installer in INSTALLERS.values():
-        members = [each for each in services if isinstance(each, Member) and each.installer == installer.name]
+        members = [member for member in services if isinstance(member, Member) and member.installer == installer.name]
         for files in installer.clients(host, members):
             cert = host.file(files.cert)
             if _place(cert) not in seen and (files.in_use or not cert.missing):
@@ -98,7 +98,7 @@ def find_authorities(hosts: Sequence[Host]) -> list[Authority]:
     keys = [(key_id(file.public_key), host, file) for host, file in files if file.public_key]
     return [
         Authority(certificate, host, file)
-        for certificate in sorted(signers, key=lambda each: (each.not_after, each.fingerprint), reverse=True)
+        for certificate in sorted(signers, key=lambda other: (other.not_after, other.fingerprint), reverse=True)
         if certificate.is_ca or certificate.self_signed
         for identifier, host, file in keys
         if identifier == certificate.key_id

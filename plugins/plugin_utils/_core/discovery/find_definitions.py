@@ -28,7 +28,7 @@ def find_definitions(host: Host, model: Model) -> list[Definition]:
     definitions += [*_units(host, processes), *_pods(host, model)]
     _match_containers(definitions, processes)
     definitions = _without_copies(definitions)
-    definitions += _unmanaged(host, definitions, processes, any(each.host is host for each in model.garbled))
+    definitions += _unmanaged(host, definitions, processes, any(garbled.host is host for garbled in model.garbled))
     # A leftover package, installed for its etcdctl, is no member.
     awake = {definition.program for definition in definitions if not definition.dormant}
     expected = {"etcd": "etcd" in host.roles, "kube-apiserver": "control_plane" in host.roles}
@@ -36,8 +36,8 @@ def find_definitions(host: Host, model: Model) -> list[Definition]:
         each for each in definitions if not each.dormant or (expected[each.program] and each.program not in awake)
     ]
     # etcd comes before etcd-events.
-    wanted.sort(key=lambda each: (each.program, len(each.unit or each.manifest or "")))
-    return [each for each in wanted if _is_visible(each, host, model)]
+    wanted.sort(key=lambda definition: (definition.program, len(definition.unit or definition.manifest or "")))
+    return [definition for definition in wanted if _is_visible(definition, host, model)]
 
 
 def _program(process: Process) -> str | None:
@@ -103,7 +103,7 @@ def _pods(host: Host, model: Model) -> Iterator[Definition]:
 
 def _match_containers(definitions: list[Definition], processes: list[Process]) -> None:
     """Nothing ties a container's process to its manifest but its settings, so the closest pairs go first."""
-    taken = {each.process.pid for each in definitions if each.process}
+    taken = {definition.process.pid for definition in definitions if definition.process}
     pairs = [
         (_likeness(definition.launch, process), definition, process)
         for definition in definitions
@@ -118,7 +118,7 @@ def _match_containers(definitions: list[Definition], processes: list[Process]) -
 
 
 def _likeness(launch: Launch, process: Process) -> float:
-    planned = {word.text for word in launch.args} | {f"{each.name}={each.value}" for each in launch.env}
+    planned = {word.text for word in launch.args} | {f"{variable.name}={variable.value}" for variable in launch.env}
     actual = {*process.args[1:], *(f"{name}={value}" for name, value in process.env.items())}
     return len(planned & actual) / max(1, len(planned | actual))
 
@@ -127,9 +127,9 @@ def _without_copies(definitions: list[Definition]) -> list[Definition]:
     """Of several manifests for one pod, keep the one that runs, or else the one with the plainest name."""
     kept = [definition for definition in definitions if not definition.pod]
     pods: dict[tuple[str, str], list[Definition]] = {}
-    for each in definitions:
-        if each.pod:
-            pods.setdefault((each.pod.namespace, each.pod.name), []).append(each)
+    for candidate in definitions:
+        if candidate.pod:
+            pods.setdefault((candidate.pod.namespace, candidate.pod.name), []).append(candidate)
     for same in pods.values():
         first, *others = sorted(same, key=lambda each: (not each.process, each.parked, len(each.manifest or "")))
         kept.append(replace(first, copies=tuple(str(other.manifest) for other in others if not other.parked)))
@@ -141,7 +141,7 @@ def _unmanaged(host: Host, definitions: list[Definition], processes: list[Proces
     taken = {definition.process.pid for definition in definitions if definition.process}
     lacks_member = "etcd" in host.roles and all(each.dormant for each in definitions if each.program == "etcd")
     found = []
-    for process in (each for each in processes if each.pid not in taken):
+    for process in (process for process in processes if process.pid not in taken):
         launch = replace(from_process(process.args, process.env, process.pid), working_directory=process.cwd)
         # Under a garbled manifest runs kubeadm's container, whose paths are the host's.
         if garbled or not process.in_container:

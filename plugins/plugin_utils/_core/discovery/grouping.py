@@ -38,7 +38,7 @@ def _peers(member: Member, members: Sequence[Member]) -> list[Member]:
     named = (owner(url, member.host, members, "peer") for url in others)
     # Every etcd with the default configuration has the same id, so that alone proves nothing.
     comparable = member.status.cluster_id and not all(url.is_local for url in stored)
-    same_id = (each for each in members if comparable and each.status.cluster_id == member.status.cluster_id)
+    same_id = (other for other in members if comparable and other.status.cluster_id == member.status.cluster_id)
     return [peer for peer in (*named, *same_id) if peer]
 
 
@@ -47,7 +47,7 @@ def _cluster(members: list[Member]) -> Cluster:
     witnesses = [each for each in members if each.status.members and each.status.cluster_id in (cluster.id, None)]
     if witnesses:
         # One that is cut off, or was removed, may have missed the last changes of the list.
-        witness = max(witnesses, key=lambda each: (each.is_leader, each.is_up, len(each.status.members)))
+        witness = max(witnesses, key=lambda member: (member.is_leader, member.is_up, len(member.status.members)))
         cluster.stored = witness.status.members
     for member in members:
         member.cluster = cluster

@@ -24,7 +24,7 @@ def read_host(name: str, entry: Json) -> Host:
         changeable=entry.get("changeable", True),
         is_root=found["uid"] == 0,
         addresses=tuple(address.partition("/")[0] for address in found["addresses"]),
-        sockets=tuple(record(Socket, each) for each in inspected.get("host", {}).get("sockets") or ()),
+        sockets=tuple(record(Socket, socket) for socket in inspected.get("host", {}).get("sockets") or ()),
         files={path: record(File, facts or _LATE, path=path) for path, facts in files.items()},
         variables=entry.get("variables", {}),
         visit=entry.get("visit", {}),

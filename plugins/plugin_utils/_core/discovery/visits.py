@@ -55,7 +55,7 @@ def inspection_request(model: Model, host: Host, options: Options) -> Json:
         "links": {apiserver.key: _apiserver_links(apiserver, model) for apiserver in apiservers},
         "pki_files": {**_kubernetes_pki(apiservers), **_pki_files(model, host, services, options)},
         "pki_patterns": sorted(
-            {each for member in members for each in INSTALLERS[member.installer].pki_patterns(member)}
+            {pattern for member in members for pattern in INSTALLERS[member.installer].pki_patterns(member)}
         ),
         "strangers": {member.key: url for member in members if (url := _open_url(member))},
         "text_files": [path for service in services for path in sources(service) if path not in host.files]
@@ -172,9 +172,9 @@ def _doubtful_sources(member: Member) -> Iterator[tuple[str, list[str]]]:
     """The addresses that peers may dial from and that no IP SAN covers, with the names that etcd would then try."""
     own = {url.host for url in urls_of(member.config, ADVERTISE["peer"])}
     networks = [ip_interface(text) for text in member.host.found["addresses"]]
-    networks = [each for each in networks if not each.ip.is_loopback and not each.ip.is_link_local]
-    shared = [each for each in networks if str(each.ip) in own] or [
-        each for each in networks if each.network.num_addresses > 1
+    networks = [interface for interface in networks if not interface.ip.is_loopback and not interface.ip.is_link_local]
+    shared = [interface for interface in networks if str(interface.ip) in own] or [
+        interface for interface in networks if interface.network.num_addresses > 1
     ]
     for peer in member.cluster.members:
         identity = peer.identities.get("peer_client")

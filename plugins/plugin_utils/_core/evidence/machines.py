@@ -39,7 +39,7 @@ class _Name:
     @property
     def stated(self) -> set[str]:
         """The addresses that the inventory gives it. kubespray needs them on an interface of the host."""
-        return {str(self.variables[each]) for each in ("ip", "ip6") if each in self.variables}
+        return {str(self.variables[family]) for family in ("ip", "ip6") if family in self.variables}
 
     @property
     def own_addresses(self) -> set[str]:
@@ -58,19 +58,19 @@ def one_entry_per_machine(entries: Mapping[str, Json]) -> dict[str, Json]:
     """
     names = [each for name, entry in entries.items() if (each := _read(name, entry))]
     machines: list[list[_Name]] = []
-    for name in (each for each in names if each.was_visited):
+    for name in (name for name in names if name.was_visited):
         if known := next((machine for machine in machines if _is_same(machine[0], name)), None):
             known.append(name)
         else:
             machines.append([name])
-    for name in (each for each in names if not each.was_visited):
+    for name in (name for name in names if not name.was_visited):
         holders = [machine for machine in machines if _leads_to(name, machine)]
         # Two names in one group are meant for two machines, and one of them may have a typo in its address.
-        if len(holders) == 1 and not any(name.roles & each.roles for each in holders[0]):
+        if len(holders) == 1 and not any(name.roles & sibling.roles for sibling in holders[0]):
             holders[0].append(name)
     merged = dict(entries)
-    for machine in (each for each in machines if len(each) > 1):
-        machine.sort(key=lambda each: ([role not in each.roles for role in _ROLES[:2]], names.index(each)))
+    for machine in (machine for machine in machines if len(machine) > 1):
+        machine.sort(key=lambda alias: ([role not in alias.roles for role in _ROLES[:2]], names.index(alias)))
         merged[machine[0].name] = _merge(machine)
         for other in machine[1:]:
             del merged[other.name]
@@ -82,7 +82,7 @@ def _read(name: str, entry: Json) -> _Name | None:
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         found = entry.get("found") or {}
         addresses = (ip_address(text.partition("/")[0]) for text in found.get("addresses", ()))
-        processes = sorted((each["pid"], each["args"]) for each in found.get("processes", ()))
+        processes = sorted((process["pid"], process["args"]) for process in found.get("processes", ()))
         return _Name(
             name,
             entry,
@@ -112,17 +112,17 @@ def _leads_to(unvisited: _Name, machine: Sequence[_Name]) -> bool:
         return False
     if unvisited.stated:
         return unvisited.stated <= visited.addresses
-    return unvisited.dialled in visited.addresses and any(unvisited.port == each.port for each in machine)
+    return unvisited.dialled in visited.addresses and any(unvisited.port == name.port for name in machine)
 
 
 def _merge(names: Sequence[_Name]) -> Json:
-    witness = max(names, key=lambda each: each.quality)
-    door = max(names, key=lambda each: (each.quality, each.is_within_limit))
+    witness = max(names, key=lambda name: name.quality)
+    door = max(names, key=lambda name: (name.quality, name.is_within_limit))
     return {
         **witness.entry,
         "roles": [role for role in _ROLES if any(role in name.roles for name in names)],
         "variables": names[0].variables,
         "changeable": any(name.is_within_limit for name in names),
-        "other_names": [each.name for each in names[1:]],
+        "other_names": [name.name for name in names[1:]],
         "reached_as": door.name,
     }

@@ -32,7 +32,7 @@ def access_to(member: Member, neighbours: Sequence[Service], clients: Sequence[C
     ]
     pairs = {(identity.cert.path, identity.key.path): credentials_of(identity) for identity in identities if identity}
     client_ca, peer_ca = (trust.file.path if (trust := member.trusts.get(role)) else None for role in LISTEN)
-    server_cas = (trust.file.path for each in neighbours if (trust := each.trusts.get("server")))
+    server_cas = (trust.file.path for service in neighbours if (trust := service.trusts.get("server")))
     # With no CA file anywhere, the certificate on disk vouches for the one that is served.
     server = member.identities.get("server")
     beside = posixpath.join(posixpath.dirname(member.launch.program) or "/usr/local/bin", "etcdctl")

@@ -62,7 +62,7 @@ def owner(url: Url, seen_from: Host, members: Sequence[Member], port: Port) -> M
     names = addresses_of(url, seen_from)
     candidates = sorted(
         (member for member in members if url.port in _ports(member, LISTEN[port], ADVERTISE[port])),
-        key=lambda each: (url.port not in _ports(each, LISTEN[port]), each.host is not seen_from),
+        key=lambda member: (url.port not in _ports(member, LISTEN[port]), member.host is not seen_from),
     )
     if url.is_local or url.is_wildcard:
         return next((member for member in candidates if member.host is seen_from), None)

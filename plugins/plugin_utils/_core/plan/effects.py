@@ -73,7 +73,7 @@ def effect_on(service: Service, drafts: Drafts, tasks: Sequence[Task], accepts_p
         effect.restarts = bool(used) or any(not isinstance(wish, SetPeerUrls) for _unused, wish in wishes)
     else:
         effect.restarts = _starts_on_request(effect, wishes)
-    _check_start(effect, drafts, configuration, accepts_pending or any(each.request.owns_pending for each in involved))
+    _check_start(effect, drafts, configuration, accepts_pending or any(task.request.owns_pending for task in involved))
     return effect
 
 

@@ -139,7 +139,7 @@ def unfinished_restarts(
 ) -> Iterator[Request]:
     for service in model.services:
         changes = [
-            each for each in unloaded_changes(service, commands) if not only or set(only) & set(each["findings"])
+            change for change in unloaded_changes(service, commands) if not only or set(only) & set(change["findings"])
         ]
         if changes:
             paths = ", ".join(dict.fromkeys(change["path"] for change in changes))

@@ -167,7 +167,7 @@ def _draft(tasks: Sequence[Task], drafts: Drafts, leaves: Leaves) -> None:
 
 
 def _kubeadm_steps(tasks: Sequence[Task]) -> Iterator[tuple[tuple[Task, str], Step]]:
-    wishes = [(task, each) for task in tasks for each in task.remedies if isinstance(each, RunKubeadm)]
+    wishes = [(task, wish) for task in tasks for wish in task.remedies if isinstance(wish, RunKubeadm)]
     for task, remedy in wishes:
         if not task.host.changeable:
             raise Refused(f"{task.host.name} {OUTSIDE_LIMIT}", [task])

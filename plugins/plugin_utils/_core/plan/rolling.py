@@ -68,8 +68,8 @@ class Rolling:
     def apiservers(self, rolled: set[Service]) -> Iterator[Step]:
         """One that uses two clusters restarts once: `rolled` holds those that have their step, and gets ours."""
         running = {apiserver for apiserver in self._cluster.apiservers if apiserver.state is State.RUNNING}
-        restarting = [each for each in self._effects if isinstance(each.before, ApiServer) and each.restarts]
-        for effect in sorted(restarting, key=lambda each: each.before in running):
+        restarting = [effect for effect in self._effects if isinstance(effect.before, ApiServer) and effect.restarts]
+        for effect in sorted(restarting, key=lambda effect: effect.before in running):
             if effect.before in rolled:
                 continue
             rolled.add(effect.before)
@@ -86,7 +86,7 @@ class Rolling:
         """Members that have loaded an expired CA keep their connections, and refuse whoever dials anew."""
         for member, effect in restarting if self._cluster.size > 1 else ():
             extended = [remedy for task in effect.tasks for remedy in task.remedies if isinstance(remedy, ExtendCa)]
-            if any(each.trust.role == "peer" and each.authority.not_after < member.host.now for each in extended):
+            if any(remedy.trust.role == "peer" and remedy.authority.not_after < member.host.now for remedy in extended):
                 if self._cluster.has_quorum and not self._options.allow_downtime:
                     raise effect.refuse(
                         "The members live on connections from before their CA expired, so one that restarts cannot "
@@ -115,7 +115,7 @@ class Rolling:
                 self._up.add(member)
 
     def _others_up(self, member: Member) -> int:
-        return sum(not (each.stored and each.stored.is_learner) for each in self._up - {member}) + self._unread
+        return sum(not (other.stored and other.stored.is_learner) for other in self._up - {member}) + self._unread
 
     def _availability(self, member: Member) -> str:
         return f"{self._others_up(member)} of {self._cluster.size} members stay up"
@@ -126,7 +126,7 @@ class Rolling:
             return
         if cluster.size == 1:
             raise effect.refuse(f"{member} is the only member, and restarts only with raftmend_allow_downtime=true.")
-        down = [each.host.name for each in cluster.members if each not in self._up and each is not member]
+        down = [peer.host.name for peer in cluster.members if peer not in self._up and peer is not member]
         if cluster.size == 2:
             cause = "Two members have none to spare: add a third."
         else:
@@ -200,7 +200,7 @@ class Rolling:
         return not any(each.state is State.RUNNING for each in self._cluster.apiservers if each is not effect.before)
 
     def _peer_urls(self, member: Member, effect: Effect) -> Step:
-        askable = [each for each in self._cluster.members if each.is_up and each.host.changeable]
+        askable = [peer for peer in self._cluster.members if peer.is_up and peer.host.changeable]
         if not self._cluster.has_quorum:
             raise effect.refuse("The member list can be changed only while the cluster has a quorum.")
         if not member.host.changeable or not askable:
@@ -218,7 +218,7 @@ class Rolling:
 def _may_drop_clients(effect: Effect, options: Options) -> bool:
     """A rollback needs no name in raftmend_allow, so without one it may drop clients only with their listener."""
     named = [task.request for task in effect.tasks if task.request.allowed]
-    is_bare_rollback = set(options.allow) <= {PENDING} and all(each.id == ROLLBACK for each in named)
+    is_bare_rollback = set(options.allow) <= {PENDING} and all(request.id == ROLLBACK for request in named)
     if isinstance(effect.before, Member) and is_bare_rollback:
         old, new = effect.before.live_config, effect.after.config
         return bool(named) and any(set(old.items(name)) - set(new.items(name)) for name in LISTEN.values())
@@ -232,8 +232,8 @@ def _in_order_without_quorum(effects: list[Effect]) -> list[Effect]:
     """
     down = [effect for effect in effects if effect.before.state is not State.RUNNING]
     running = [effect for effect in effects if effect not in down]
-    faulty = [each for each in running if any(task.request.critical for task in each.tasks)]
-    return [*faulty[:1], *down, *faulty[1:], *(each for each in running if each not in faulty)]
+    faulty = [effect for effect in running if any(task.request.critical for task in effect.tasks)]
+    return [*faulty[:1], *down, *faulty[1:], *(effect for effect in running if effect not in faulty)]
 
 
 def _peer_change(member: Member, effect: Effect) -> tuple[PeerUrlChange, Diff]:

@@ -42,7 +42,7 @@ def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:
     # A module reads only one host. If that has a learner, it stores the snapshot that a voter sends.
     alone = [member for member in cluster.members if len(cluster.members) == 1 and is_learner(member)]
     if keepers := [member for member in sound or alone if member.host.changeable]:
-        keeper = max(keepers, key=lambda each: (_serves(each), each.status.revision or 0, not each.is_leader))
+        keeper = max(keepers, key=lambda member: (_serves(member), member.status.revision or 0, not member.is_leader))
         unsound = {member.stored for member in cluster.members} - {member.stored for member in sound}
         voters = [entry for entry in cluster.stored if not entry.is_learner and entry not in {*unsound, keeper.stored}]
         # A member that no client can reach sends nothing, and the repair of that must still be possible.
@@ -91,8 +91,8 @@ def _true_cluster_id(cluster: Cluster) -> str | None:
 
 
 def _is_corrupt(member: Member) -> bool:
-    witnesses = (each for each in member.cluster.members if not each.is_stray)
-    alarms = (alarm for each in witnesses for alarm in each.answers.get("alarms") or () if isinstance(alarm, dict))
+    witnesses = (peer for peer in member.cluster.members if not peer.is_stray)
+    alarms = (alarm for other in witnesses for alarm in other.answers.get("alarms") or () if isinstance(alarm, dict))
     named = {str(alarm.get("memberID")) for alarm in alarms if str(alarm.get("alarm")) in _CORRUPT}
     own_id = _member_id(member)
     return own_id is not None and str(int(own_id, 16)) in named
@@ -116,7 +116,7 @@ def _without_quorum(cluster: Cluster) -> Iterator[Step]:
     """Try for a snapshot, but do not require one: a cluster that is down must still be started."""
     places = [member for member in cluster.members if member.host.changeable and member.storage.has_wal]
     if places := [member for member in places if not _why_foreign(member)]:
-        best = max(places, key=lambda each: (not _is_corrupt(each), _progress(each), not is_learner(each)))
+        best = max(places, key=lambda member: (not _is_corrupt(member), _progress(member), not is_learner(member)))
         instruction = _instruction(best, (), required=False, may_copy=True)
         yield Step(best.host.name, "take a snapshot, and verify it", (instruction,))
 

@@ -107,7 +107,7 @@ def _file_faults(before: Service, after: Service, drafts: Drafts) -> Iterator[st
             yield f"{identity.cert.path} and {identity.key.path} do not load as a pair"
         elif leaves[0].not_after < host.now:
             yield f"{identity.cert.path} has expired"
-        elif (identity.key.denied or identity.cert.denied) and not any(each.access for each in drafts.on(host)):
+        elif (identity.key.denied or identity.cert.denied) and not any(pending.access for pending in drafts.on(host)):
             yield f"its user cannot read {identity.key.path if identity.key.denied else identity.cert.path}"
     for trust in before.trusts.values():
         roots = text(trust.file, trust.origin)

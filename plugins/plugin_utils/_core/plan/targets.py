@@ -164,7 +164,7 @@ def _api_credentials(apiserver: ApiServer) -> Json | None:
 def api_url(apiserver: Service, local: bool) -> str:
     bound = _flag(apiserver, "bind-address")
     if bound in ("", "0.0.0.0", "::"):
-        routable = (each for each in apiserver.host.addresses if not each.startswith(("127.", "::1", "fe80")))
+        routable = (address for address in apiserver.host.addresses if not address.startswith(("127.", "::1", "fe80")))
         bound = "127.0.0.1" if local else _flag(apiserver, "advertise-address") or next(routable, "")
     address = f"[{bound}]" if ":" in bound else bound
     return f"https://{address}:{_flag(apiserver, 'secure-port') or 6443}"

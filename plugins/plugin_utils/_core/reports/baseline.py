@@ -64,7 +64,7 @@ def _facts_changed(before: Json, after: Json) -> Iterator[tuple[str, str, str]]:
 
 
 def _difference(name: str, was: dict[str, str], now: dict[str, str]) -> str:
-    old, new = (each.get(name, setting_text(None)) for each in (was, now))
+    old, new = (side.get(name, setting_text(None)) for side in (was, now))
     if name == _SERIAL:
         return "it was reissued"
     if name != _NAMES:
@@ -76,7 +76,7 @@ def _difference(name: str, was: dict[str, str], now: dict[str, str]) -> str:
 
 def _facts(report: Json) -> Iterator[tuple[Key, dict[str, str]]]:
     for cluster in report["clusters"]:
-        stored = listed(sorted(f"{each['name']} ({each['id']})" for each in cluster["stored_members"]), most=15)
+        stored = listed(sorted(f"{member['name']} ({member['id']})" for member in cluster["stored_members"]), most=15)
         shared = {"the id": cluster["id"] or "unknown", "the member list": stored or "unknown"}
         yield ("the cluster" if len(report["clusters"]) == 1 else f"the cluster {shared['the id']}", ""), shared
         for service in services(cluster):

@@ -29,7 +29,7 @@ def preview(plan: Plan, show_diffs: bool) -> str:
 
 def _details(plan: Plan, step: Step, show_diffs: bool) -> Iterator[str]:
     for reason in step.reasons:
-        summaries = [text for (each, _unused), text in plan.reasons.items() if each == reason]
+        summaries = [text for (key, _unused), text in plan.reasons.items() if key == reason]
         summary = plan.reasons.get((reason, step.host)) or (summaries[0] if len(set(summaries)) == 1 else "")
         is_preparation = not step.diffs and not step.availability
         yield f"for    {reason}" + ("" if is_preparation or not summary else f": {summary}")

@@ -29,7 +29,7 @@ def render(report: Json, paint: Paint = plain) -> str:
     if "changes" in report:
         blocks.append([printable(f"SINCE  {dated(report['changes']['since'])}"), *change_lines(report["changes"])])
     blocks += [gap_lines(gap, paint) for gap in report["not_checked"]]
-    for finding in sorted(worst_first(report), key=lambda each: _RANKS.index(tone(each))):
+    for finding in sorted(worst_first(report), key=lambda finding: _RANKS.index(tone(finding))):
         heading = _heading(tone(finding).upper(), finding["hosts"], finding["id"])
         blocks.append([paint(tone(finding), heading), *finding_lines(finding)])
     blocks.append([paint(report["verdict"]["status"], printable(report["verdict"]["text"]))])
@@ -53,8 +53,8 @@ def gap_lines(gap: Json, paint: Paint = plain) -> list[str]:
 
 def member_lines(cluster: Json) -> list[str]:
     rows = [
-        (each["host"], each["name"], f"etcd {each['version'] or '?'}", each["installer"], each["standing"])
-        for each in cluster["members"]
+        (member["host"], member["name"], f"etcd {member['version'] or '?'}", member["installer"], member["standing"])
+        for member in cluster["members"]
     ]
     return [printable(f"CLUSTER  {cluster_title(cluster)}"), *columns(rows)]
 
@@ -65,8 +65,8 @@ def control_lines(controls: list[Json]) -> list[str]:
 
 def change_lines(changes: Json) -> list[str]:
     lines, items = [], changes["items"]
-    for each in items[:_MOST_CHANGES]:
-        lines += _row(each["kind"], "  ".join(filter(None, (host_list(each["hosts"]), each["text"]))))
+    for change in items[:_MOST_CHANGES]:
+        lines += _row(change["kind"], "  ".join(filter(None, (host_list(change["hosts"]), change["text"]))))
     if len(items) > _MOST_CHANGES:
         lines += _row("", f"and {len(items) - _MOST_CHANGES} more in report.json")
     return lines or ["  Nothing changed."]

@@ -54,7 +54,7 @@ def services(cluster: Json) -> list[Json]:
 
 def certificates(cluster: Json) -> Iterator[Json]:
     """Each use of a certificate that could be read."""
-    own = (each for service in services(cluster) for each in service["certificates"])
+    own = (certificate for service in services(cluster) for certificate in service["certificates"])
     return (each for each in (*cluster["authorities"], *own, *cluster["clients"]) if each["certificate"])
 
 
@@ -71,7 +71,7 @@ def differing_settings(peers: list[Json]) -> Iterator[tuple[str, list[str]]]:
     """The settings whose values differ by more than each host's own name and address."""
     for name in sorted({name for peer in peers for name in peer["settings"]}.difference(_PERSONAL)):
         texts = [setting_text(peer["settings"].get(name)) for peer in peers]
-        plain = {_impersonal(text, each) for text, each in zip(texts, peers, strict=True)}
+        plain = {_impersonal(text, peer) for text, peer in zip(texts, peers, strict=True)}
         if len({frozenset(text.split(",")) for text in texts}) > 1 and len(plain) > 1:
             yield name, texts
 

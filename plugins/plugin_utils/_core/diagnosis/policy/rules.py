@@ -73,7 +73,7 @@ def apply_rules(model: Model, options: Options) -> Iterator[Finding | Gap]:
 
 
 def _rule(identifier: str, entry: Entry) -> Rule:
-    severity, severities = entry.text("severity", "warning"), [each.value for each in Severity]
+    severity, severities = entry.text("severity", "warning"), [severity.value for severity in Severity]
     if severity not in severities:
         raise entry.error(f"severity must be one of {', '.join(severities)}.{did_you_mean(severity, severities)}")
     message = entry.text("message", f"The rule {identifier} does not hold.")

@@ -32,5 +32,5 @@ def check_ids(options: Options) -> None:
     all_checks()
     known = [*KINDS, SETTING]
     for variable, ids in (("raftmend_allow", options.allow), ("raftmend_only", options.only)):
-        for unknown in (each for each in ids if each not in known):
+        for unknown in (id_ for id_ in ids if id_ not in known):
             raise RaftmendError(f"{variable}: no finding has the id {unknown}.{did_you_mean(unknown, known)}")

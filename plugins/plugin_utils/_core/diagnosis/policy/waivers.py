@@ -53,10 +53,10 @@ def waive(findings: Iterable[Finding], model: Model, options: Options) -> list[F
 def _waive(finding: Finding, waivers: list[Waiver], model: Model) -> Finding:
     hosts = finding.hosts or (None,)
     named = [waiver for waiver in waivers if fnmatchcase(finding.id, waiver.id)]
-    named = [each for each in named if any(each.covers(host, model) for host in hosts)]
-    current = [each for each in named if not each.until or model.collected_at[:10] <= each.until.isoformat()]
-    if all(any(each.covers(host, model) for each in current) for host in hosts):
-        reasons = (each.reason + (f" (until {each.until})" if each.until else "") for each in current)
+    named = [waiver for waiver in named if any(waiver.covers(host, model) for host in hosts)]
+    current = [waiver for waiver in named if not waiver.until or model.collected_at[:10] <= waiver.until.isoformat()]
+    if all(any(waiver.covers(host, model) for waiver in current) for host in hosts):
+        reasons = (waiver.reason + (f" (until {waiver.until})" if waiver.until else "") for waiver in current)
         return replace(finding, waived="; ".join(dict.fromkeys(reasons)))
     notes = [
         ("waiver", f"{'covers only some of these hosts' if each in current else f'ended {each.until}'}: {each.reason}")

@@ -51,7 +51,7 @@ class Kops(Installer):
     def definitions(self, host: Host, processes: Sequence[Process]) -> Iterator[Definition]:
         managers = list(_managers(host))
         for pod in managers:
-            process = next((each for each in processes if _is_child(each, pod)), None)
+            process = next((process for process in processes if _is_child(process, pod)), None)
             started = from_process(process.args, process.env, process.pid) if process else _planned(host, pod, managers)
             if started:
                 launch = replace(pod.launch, program=started.program, args=started.args, env=started.env, command=None)
@@ -96,12 +96,12 @@ def _is_child(process: Process, pod: Pod) -> bool:
 def _planned(host: Host, pod: Pod, managers: Sequence[Pod]) -> Launch | None:
     """What the manager would give etcd, from its flags and from the name in the certificate on its volume."""
     paths = [path for path in host.files if any(fnmatch(path, pattern) for pattern in _PEER_CERTIFICATES)]
-    for path in sorted(paths, key=lambda each: host.file(each).modified or 0, reverse=True):
+    for path in sorted(paths, key=lambda path: host.file(path).modified or 0, reverse=True):
         for leaf in read_chain(host.file(path).text or "").certificates[:1]:
             # "etcd-events-a" begins with the names of both clusters.
             owners = [each for each in managers if leaf.common_name.startswith(_flag(each, "cluster-name") + "-")]
             inside = container_path(pod.launch, path)
-            if inside and pod is max(owners, key=lambda each: len(_flag(each, "cluster-name")), default=None):
+            if inside and pod is max(owners, key=lambda manager: len(_flag(manager, "cluster-name")), default=None):
                 place = Place(str(pod.launch.manifest))
                 settings = _settings(pod, leaf.common_name, inside.removesuffix("/peers/me.crt"))
                 env = [Variable(f"ETCD_{name}", value, place) for name, value in settings.items()]

@@ -83,9 +83,9 @@ class K3s(_Rancher):
         """With SQLite or an outside datastore k3s writes no such file, and has no member."""
         units = [unit for unit in host.found["units"] if unit["name"].startswith("k3s") and "agent" not in unit["name"]]
         servers = [each for each in processes if each.program.startswith("k3s") and "server" in _words(each)[1:]]
-        process = min(servers, key=lambda each: each.started, default=None)
+        process = min(servers, key=lambda process: process.started, default=None)
         unit: Json = min(
-            units, key=lambda each: (not (process and in_unit(process, each)), not is_enabled(each)), default={}
+            units, key=lambda unit: (not (process and in_unit(process, unit)), not is_enabled(unit)), default={}
         )
         for path in host.found.get("k3s_configs", ())[:1] if process or unit else ():
             yield Definition(

@@ -56,7 +56,7 @@ def probe_files(service: Service) -> list[str]:
     """The host's paths of the certificates and keys that its probes use."""
     calls = [call for probe in (service.pod.probes if service.pod else ()) if (call := read_call(probe, service))]
     named = (path for call in calls for path in (call.ca, call.cert, call.key) if path)
-    return [path for each in named if (path := host_path(service.launch, each))]
+    return [path for argument in named if (path := host_path(service.launch, argument))]
 
 
 def _simple_command(command: object) -> list[str]:

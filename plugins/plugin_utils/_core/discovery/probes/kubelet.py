@@ -92,16 +92,16 @@ def _connect_as_kubelet(member: Member, kind: str, fields: Mapping[str, Any]) ->
 
 def _listener_at(member: Member, url: Url) -> Listener | None:
     """None where what answers is not etcd, such as a sidecar. Without a host kubelet dials the pod's address."""
-    on_port = [each for each in listeners(member) if each.url.port == url.port]
+    on_port = [listener for listener in listeners(member) if listener.url.port == url.port]
     if not on_port:
         if any(socket.port == url.port and socket.program != "etcd" for socket in member.host.sockets):
             return None
         raise CannotPassError(f"etcd does not listen on port {url.port}")
-    for each in on_port:
-        reached = replace(url, scheme=each.url.scheme, host="127.0.0.1" if url.is_wildcard else url.host)
+    for candidate in on_port:
+        reached = replace(url, scheme=candidate.url.scheme, host="127.0.0.1" if url.is_wildcard else url.host)
         is_unknown_name = not url.address and not url.is_local and not member.host.resolve(url.host)
-        if not each.url.is_local if is_unknown_name else accepts(each.url, reached, member.host):
-            return each
+        if not candidate.url.is_local if is_unknown_name else accepts(candidate.url, reached, member.host):
+            return candidate
     dialled = url.host or "the node's address, as it names no host"
     raise CannotPassError(f"it dials {dialled}, and port {url.port} listens only on {on_port[0].url.host}")
 

@@ -71,8 +71,8 @@ def _reachable(launch: Launch, texts: Mapping[str, str], program: str, depth: in
         return
     else:
         inner = _unwrap(launch, visible)
-    for each in inner:
-        yield from _reachable(each, texts, program, depth + 1)
+    for wrapped in inner:
+        yield from _reachable(wrapped, texts, program, depth + 1)
 
 
 def _script_path(command: str, texts: Mapping[str, str]) -> str | None:

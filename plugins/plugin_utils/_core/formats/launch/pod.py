@@ -175,7 +175,7 @@ def _probes(path: str, container: Node) -> Iterator[Probe]:
     for name, (key, node) in entries(container).items():
         fields = data(node) if name in PROBES else None
         if isinstance(fields, dict):
-            numbers = {each: value for each, value in fields.items() if isinstance(value, int) and value}
+            numbers = {child: value for child, value in fields.items() if isinstance(value, int) and value}
             yield Probe(
                 name,
                 Place(path, line_of(key)),

@@ -60,8 +60,8 @@ def _unwrapped(blocks: Iterable[list[Entry]]) -> Iterator[Entry]:
     for block in blocks:
         position, text = block[0]
         if len(block) > 1:
-            position = next((each.position for each in block if re.match(r'\s*"?MESSAGE\b', each.text)), position)
-            fields = _object("".join(each.text for each in block)) if text == "{" else _fields(block)
+            position = next((entry.position for entry in block if re.match(r'\s*"?MESSAGE\b', entry.text)), position)
+            fields = _object("".join(entry.text for entry in block)) if text == "{" else _fields(block)
         else:
             fields = _object(found[1]) if (found := _JSON_ENTRY.match(text)) else {}
         if isinstance(log := fields.get("log"), str):

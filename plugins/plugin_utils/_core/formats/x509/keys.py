@@ -61,7 +61,7 @@ def read_algorithm(identifier: der.Element) -> Algorithm | None:
     name, *parameters = identifier.children()
     if name.oid() != _RSA_PSS:
         return _ALGORITHMS.get(name.oid())
-    options = {option.tag: der.read(option.content) for each in parameters for option in each.children()}
+    options = {option.tag: der.read(option.content) for element in parameters for option in element.children()}
     if der.EXPLICIT not in options or der.EXPLICIT + 2 not in options:
         return None
     digest_name, *_rest = options[der.EXPLICIT].children()

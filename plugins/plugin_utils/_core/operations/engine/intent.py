@@ -25,7 +25,7 @@ def intent_of(operation: Operation, options: Options) -> Json:
 
 def _digest(value: object) -> str:
     if isinstance(value, dict):
-        value = tuple((str(name), str(each)) for name, each in value.items())
+        value = tuple((str(name), str(item)) for name, item in value.items())
     text = json.dumps(sorted(value) if isinstance(value, tuple) else value)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
@@ -81,5 +81,5 @@ def _unfinished_run(situation: Situation) -> PastRun | None:
 
 
 def _is_recent(run: PastRun, now: datetime) -> bool:
-    ages = [host.now.timestamp() - each["began"] for host, each in run.summaries.items() if "began" in each]
+    ages = [host.now.timestamp() - summary["began"] for host, summary in run.summaries.items() if "began" in summary]
     return min(ages) < _RESUME_WITHIN.total_seconds() if ages else run.id > run_id(now - _RESUME_WITHIN)

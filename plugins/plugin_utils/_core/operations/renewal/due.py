@@ -43,7 +43,7 @@ def check_options(model: Model, options: Options) -> None:
             raise RaftmendError(f"raftmend_{variable} must be between 1 and {_MOST_DAYS}, not {days}.")
     if not model.clusters:
         raise RaftmendError("No etcd member was found. raftmend.etcd.diagnose says where it looked.")
-    authorities = {each for file in leaf_files(model.clusters) for each in file.path[1:]}
+    authorities = {certificate for file in leaf_files(model.clusters) for certificate in file.path[1:]}
     if options.ca_key and private_key_id(options.ca_key) not in {authority.key_id for authority in authorities}:
         names = ", ".join(sorted({authority.subject for authority in authorities})) or "none"
         raise RaftmendError(f"raftmend_ca_key is not the key of a CA of the cluster ({names}). Nothing was changed.")
@@ -66,7 +66,7 @@ def unread_hosts(model: Model) -> list[str]:
 
 def _consider(model: Model, file: LeafFile, options: Options, found: Survey) -> None:
     now, leaf, issuer, limit = file.host.now, file.leaf, file.issuer, file.limit
-    names_a_host = any(each.role in ("server", "peer") for each in file.uses)
+    names_a_host = any(use.role in ("server", "peer") for use in file.uses)
     template = file.successor(options, options.renew_sans if names_a_host else ())
     asked = options.renew_all or set(template.sans) != set(leaf.sans)
     horizon = now + timedelta(days=options.renew_days)
@@ -93,7 +93,7 @@ def _leave(file: LeafFile, why: str, found: Survey) -> None:
 
 
 def _runs_out(file: LeafFile, verb: str) -> str:
-    authority = min(file.path[1:], key=lambda each: each.not_after)
+    authority = min(file.path[1:], key=lambda certificate: certificate.not_after)
     way_out = (
         "Extend it with raftmend.etcd.repair -e raftmend_allow=cert.ca_expiry, or run raftmend.etcd.rotate_ca."
         if authority.self_signed

@@ -50,7 +50,7 @@ def answer_name(file: LeafFile) -> str:
 def _stem(file: LeafFile) -> str:
     """Names come from hosts, so nothing in them may lead out of the directory."""
     path = file.identity.cert.path.strip("/")
-    host, name = (re.sub(r"[^\w.-]|^\.", "_", each) for each in (file.host.name, re.sub(r"\.(pem|crt)$", "", path)))
+    host, name = (re.sub(r"[^\w.-]|^\.", "_", part) for part in (file.host.name, re.sub(r"\.(pem|crt)$", "", path)))
     return f"{DIRECTORY}/{host}/{name}"
 
 
@@ -100,7 +100,7 @@ def answer_for(file: LeafFile, csr_files: CsrFiles) -> tuple[Certificate, ...] |
     if len(chain) == 1 and chain[0].signed_by(file.issuer):
         chain += file.identity.chain[1:]
     template, key = _requested(file, request), str(file.identity.key.public_key)
-    trusted = {trust.roots for each in file.uses for trust in verifiers(each, file.cluster)} or {file.cluster.roots}
+    trusted = {trust.roots for use in file.uses for trust in verifiers(use, file.cluster)} or {file.cluster.roots}
     if reasons := sorted({why for roots in trusted for why in fits(chain, template, key, roots, file.host.now)}):
         raise RaftmendError(
             f"{answer_name(file)} does not fit the request for {file}: {'; '.join(reasons)}. Nothing was changed."

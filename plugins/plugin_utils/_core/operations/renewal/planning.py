@@ -35,7 +35,7 @@ def plan_renewal(model: Model, options: Options, csr_files: outside.CsrFiles) ->
     signers = {authority.certificate.key_id for authority in model.authorities}
     signers |= {private_key_id(options.ca_key)} if options.ca_key else set()
     to_request = []
-    for due in (each for each in found.due if not answers[str(each.file)][1]):
+    for due in (due for due in found.due if not answers[str(due.file)][1]):
         if due.issuer.key_id in signers:
             remedy = Reissue(due.file.identity, due.issuer, new_key=options.renew_keys, template=due.template)
             work.append((due.file, remedy))

@@ -19,15 +19,15 @@ from .planning import Journals, by_subject
 
 def check_later_runs(evidence: Evidence, model: Model, run: PastRun, journals: Journals) -> None:
     runs = past_runs(model)
-    later = [each for each in runs[[each.id for each in runs].index(run.id) + 1 :] if each.command != ROLLBACK]
-    ties = [(each, why) for each in reversed(later) if (why := next(_ties(model, run, journals, each), None))]
+    later = [past for past in runs[[past.id for past in runs].index(run.id) + 1 :] if past.command != ROLLBACK]
+    ties = [(past, why) for past in reversed(later) if (why := next(_ties(model, run, journals, past), None))]
     if not ties:
         return
-    told = " ".join(f"The later run {each} {why}." for each, why in ties)
+    told = " ".join(f"The later run {past} {why}." for past, why in ties)
     if not any(_files_in_force(run)) and not any(summary.get("peer_urls") for summary in run.summaries.values()):
         raise RaftmendError(f"No change of run {run.id} is left to undo. {told}")
     inventory = evidence.get("inventory", ())
-    commands = [f"  {playbook_command(ROLLBACK, inventory, f'raftmend_run={each.id}')}" for each, _unused in ties]
+    commands = [f"  {playbook_command(ROLLBACK, inventory, f'raftmend_run={past.id}')}" for past, _unused in ties]
     first = "Roll these back first, in this order:" if ties[1:] else "Roll that run back first:"
     raise RaftmendError("\n".join([f"Run {run.id} is not undone. {told} {first}", *commands, "Then run this again."]))
 
@@ -42,7 +42,7 @@ def _ties(model: Model, run: PastRun, journals: Journals, later: PastRun) -> Ite
         yield f"has changed {listed(again, most=3)} again"
     going = list(_authorities_that_go(model, journals))
     for host, path in files:
-        for authority in (each for each in going if _depends_on(host, path, each)):
+        for authority in (certificate for certificate in going if _depends_on(host, path, certificate)):
             yield f"has made {path} on {host.name} depend on the CA {authority.subject}, which would go"
     moved = {entry.get("member_id") for journal in journals.values() for entry in journal}
     stored = {entry.id: sorted(entry.peer_urls) for cluster in model.clusters for entry in cluster.stored}
@@ -64,9 +64,9 @@ def _authorities_that_go(model: Model, journals: Journals) -> Iterator[Certifica
         for first, *_later in by_subject(journal):
             if first["kind"] == "file" and (host, first["path"]) in ca_files:
                 now, old = (
-                    read_chain(first.get(each, {}).get("text") or "").certificates for each in ("file", "old_file")
+                    read_chain(first.get(key, {}).get("text") or "").certificates for key in ("file", "old_file")
                 )
-                yield from (each for each in now if each not in old)
+                yield from (certificate for certificate in now if certificate not in old)
 
 
 def _depends_on(host: Host, path: str, authority: Certificate) -> bool:

@@ -62,14 +62,14 @@ def plan_undoing(
         for remedy in _undo(model, model.hosts[host], run, entries, journal)
     ]
     remedies = tuple(remedy for remedy, _unused in undoings)
-    mended = {each for _unused, entries in undoings for entry in entries for each in entry["critical"]}
+    mended = {finding for _unused, entries in undoings for entry in entries for finding in entry["critical"]}
     foreseen = _new_critical(evidence, diagnosis, remedies, options)
     returning = mended | {finding.id for finding in foreseen}
     _check_returning(run, returning, foreseen, options, may_break)
     breaks = may_break and bool(returning)
     request = Request(ROLLBACK, f"Run {run} is to be undone.", remedies, allowed=True, may_break=breaks)
     # A rollback that was killed may have left a process running on purpose, and must be able to end.
-    unfinished = (replace(each, may_break=breaks) for each in unfinished_restarts(model, commands=[ROLLBACK]))
+    unfinished = (replace(request, may_break=breaks) for request in unfinished_restarts(model, commands=[ROLLBACK]))
     plan = make_plan(model, [request, *unfinished], options)
     # What the installer would undo does not matter for changes that go.
     return Plan(plan.steps, plan.refusals, plan.reasons, plan.notes)
@@ -95,7 +95,7 @@ def _breaking(returning: set[str], foreseen: list[Finding]) -> set[str]:
     """The returning findings that stop a service. One that cannot be judged from the old files counts too."""
     unseen = returning - {finding.id for finding in foreseen}
     seen = {finding.id for finding in foreseen if finding.breaks}
-    return seen | {each for each in unseen if each.startswith((*_OF_FILES, "member."))}
+    return seen | {name for name in unseen if name.startswith((*_OF_FILES, "member."))}
 
 
 def by_subject(journal: Sequence[Json]) -> list[list[Json]]:
@@ -152,7 +152,7 @@ def _undo_content(model: Model, host: Host, run: str, entries: list[Json]) -> It
 
 def _undo_peer_urls(model: Model, run: str, entries: list[Json]) -> Iterator[Remedy]:
     member_id, before = entries[0]["member_id"], sorted(entries[0]["before"])
-    member = next((each for each in model.members if each.stored and each.stored.id == member_id), None)
+    member = next((member for member in model.members if member.stored and member.stored.id == member_id), None)
     if member is None or member.stored is None:
         raise RaftmendError(f"Run {run} changed the peer URL of member {member_id}, which cannot be found now.")
     now = sorted(member.stored.peer_urls)
@@ -180,7 +180,7 @@ def _new_critical(evidence: Evidence, now: Diagnosis, remedies: Sequence[Remedy]
     gone = [(remedy.host, remedy.host.file(remedy.path), None) for remedy in remedies if isinstance(remedy, MoveAside)]
     if not files and not gone:
         return []
-    past = as_restored(evidence, now.model, [each for each in (*files, *gone) if each[0].changeable])
+    past = as_restored(evidence, now.model, [restored for restored in (*files, *gone) if restored[0].changeable])
     present = {(finding.id, finding.hosts) for finding in _critical(now)}
     return [finding for finding in _critical(diagnose(past, options)) if (finding.id, finding.hosts) not in present]
 

@@ -57,10 +57,10 @@ def _with_file(entry: Json, file: File, old: File | None) -> Json:
 def _serving(facts: Any, leaves: Mapping[Certificate, list[str]]) -> Any:
     """A probe would be shown the old chain, since a member serves what is on its disk."""
     if isinstance(facts, list):
-        return [_serving(each, leaves) for each in facts]
+        return [_serving(item, leaves) for item in facts]
     if not isinstance(facts, dict):
         return facts
     if "url" in facts and facts.get("served"):
         shown = read_chain(facts["served"][0]).certificates
         return {**facts, "served": leaves[shown[0]]} if shown and leaves.get(shown[0]) else facts
-    return {key: _serving(each, leaves) for key, each in facts.items()}
+    return {key: _serving(item, leaves) for key, item in facts.items()}

@@ -79,7 +79,7 @@ def _plan_phase(
 def _rehearse(evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Journals, options: Options) -> Plan | None:
     """Plan each phase on the cluster as the one before it would leave it. Returns the first that is refused."""
     for phase, entries in phases_in_force(journals).items():
-        current = {host: [each for each in journals[host] if _is_among(each, entries[host])] for host in journals}
+        current = {host: [entry for entry in journals[host] if _is_among(entry, entries[host])] for host in journals}
         plan = _plan_phase(evidence, diagnosis, run, phase, current, options)
         if plan.refusals:
             return plan
@@ -89,7 +89,7 @@ def _rehearse(evidence: Evidence, diagnosis: Diagnosis, run: str, journals: Jour
 
 
 def _is_among(entry: Json, entries: Sequence[Json]) -> bool:
-    return any(entry["number"] == each["number"] for each in entries)
+    return any(entry["number"] == other["number"] for other in entries)
 
 
 def _after_undoing(evidence: Evidence, model: Model, journals: Journals, undone: Journals) -> tuple[Evidence, Journals]:
@@ -100,7 +100,7 @@ def _after_undoing(evidence: Evidence, model: Model, journals: Journals, undone:
             path = first["path"]
             old = record(File, first["old_file"], path=path) if first["before"] else None
             restorations.append((model.hosts[host], record(File, first["file"], path=path), old))
-            for entry in (each for each in afterwards[host] if each["path"] == path):
+            for entry in (entry for entry in afterwards[host] if entry["path"] == path):
                 entry.update(now=first["before"], file=restored_facts(first["file"], path, old))
     return as_restored(evidence, model, restorations), afterwards
 
@@ -111,8 +111,8 @@ def phases_in_force(journals: Journals) -> dict[RotationPhase, Journals]:
     if any(by_phase[RotationPhase.DROP].values()):
         # The new CA's files are absent as before the rotation, and must come back before its key is overwritten.
         tidied = {
-            host: [entry for entry in each if RotationPhase.TIDY.id in entry["findings"]]
-            for host, each in journals.items()
+            host: [entry for entry in entries if RotationPhase.TIDY.id in entry["findings"]]
+            for host, entries in journals.items()
         }
         by_phase[RotationPhase.TIDY] = {host: _in_force(each, RotationPhase.TIDY) for host, each in tidied.items()}
     return {phase: entries for phase, entries in reversed(by_phase.items()) if any(entries.values())}

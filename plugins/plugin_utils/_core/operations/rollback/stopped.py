@@ -26,7 +26,7 @@ def parked_manifests(journal: Sequence[Json], run: str) -> dict[str, str]:
 
 def start_pod(model: Model, host: Host, run: str, parked: str, first: Json) -> Iterator[Remedy]:
     """`first` is the run's first entry for the manifest. To write that file back would start the pod unasked."""
-    service = next((each for each in model.services if each.host is host and each.manifest == parked), None)
+    service = next((service for service in model.services if service.host is host and service.manifest == parked), None)
     if service is None:
         raise RaftmendError(
             f"Run {run} is not undone: it has stopped a pod on {host.name}, and whether that may start again cannot "

@@ -38,7 +38,7 @@ def unhealthy(rotation: Rotation) -> Reasons:
     for service in rotation.services:
         if service.state is State.CRASHED:
             yield service.host.name, f"{service} does not run. {_REPAIR}"
-    for link in (each for each in links(model) if each.failure and each.source.state is State.RUNNING):
+    for link in (link for link in links(model) if link.failure and link.source.state is State.RUNNING):
         yield link.source.host.name, f"{link.source} cannot use {link.url}: {link.detail or link.failure}. {_REPAIR}"
     if phase is RotationPhase.DROP:
         yield from ((EVERYWHERE, why) for why in served_otherwise(model))
@@ -104,7 +104,7 @@ def _not_ours_to_replace(rotation: Rotation, old: Certificate) -> Reasons:
         issuer = below[0].path[1] if below else old
         why = f"{issuer.subject} is an intermediate of {issuer.issuer}."
         yield EVERYWHERE, f"{why} A self-signed CA in its place would take etcd out of that hierarchy."
-    for trust in [each for each in rotation.trusts if each.role != "server" and old in each.roots][:1]:
+    for trust in [trust for trust in rotation.trusts if trust.role != "server" and old in trust.roots][:1]:
         key = trust.host.file(usual_key_path(trust.file.path))
         holders = [authority for authority in rotation.model.authorities if authority.certificate.key_id == old.key_id]
         if (not holders or is_kubesprays(trust)) and key.sha256 and all(each.key is not key for each in holders):
@@ -118,8 +118,8 @@ def _kubernetes_authorities(rotation: Rotation) -> Iterator[tuple[Host, str, Cer
         for entry in (host.found.get("kubeadm") or {}).get("authorities", {}).values()
     ]
     texts += [
-        (each.host, f"kube-apiserver's {flag}", each.host.file(path).text or "")
-        for each in rotation.model.apiservers
-        for flag, path in kubernetes_ca_files(each).items()
+        (apiserver.host, f"kube-apiserver's {flag}", apiserver.host.file(path).text or "")
+        for apiserver in rotation.model.apiservers
+        for flag, path in kubernetes_ca_files(apiserver).items()
     ]
     return ((host, where, certificate) for host, where, text in texts for certificate in read_chain(text).certificates)

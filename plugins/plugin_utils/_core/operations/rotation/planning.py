@@ -46,7 +46,7 @@ def _outlook(rotation: Rotation) -> Iterator[str]:
         "a time. Clients outside the inventory lose access unless they catch up: see raftmend_until."
     )
     for old in rotation.unserved:
-        if all(each.certificate.key_id != old.key_id for each in rotation.model.authorities):
+        if all(other.certificate.key_id != old.key_id for other in rotation.model.authorities):
             yield f"No host has the key of {old.subject}. The new CA's key will lie beside the CA file on one host."
     for name in unread_hosts(rotation.model):
         yield f"{name} could not be read. No leaf is replaced until it can be."
@@ -65,11 +65,11 @@ def _leaves(rotation: Rotation, options: Options) -> Iterator[Remedy]:
 
 def _drop(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
     holding = [trust for trust in rotation.trusts if rotation.holds_old(trust)]
-    yield from (SetTrust(each, rotation.without_old(each)) for each in holding)
+    yield from (SetTrust(trust, rotation.without_old(trust)) for trust in holding)
     yield from map(Restart, rotation.unaware(holding_old=False))
     for place in rotation.key_places:
         # In the same step as the CA file, so that the installer never finds a key that does not fit.
-        readers = tuple(each.service for each in holding if each.service and each.host is place.host)
+        readers = tuple(trust.service for trust in holding if trust.service and trust.host is place.host)
         yield CopyKey(place.succession.keeper, place.succession.key.path, place.host, place.path, readers[:1])
 
 

@@ -65,7 +65,7 @@ class Rotation:
         self.leaves = list(leaf_files(model.clusters))
         self.trusts = [trust for cluster in model.clusters for trust in cluster.trusts]
         self.services = list(dict.fromkeys(service for cluster in model.clusters for service in cluster.services))
-        self.successions = [each for host in model.hosts.values() for each in _successions(host)]
+        self.successions = [succession for host in model.hosts.values() for succession in _successions(host)]
 
     @cached_property
     def phase(self) -> RotationPhase:
@@ -129,7 +129,7 @@ class Rotation:
         holders = {host for host, file in files if succession.has_new_key(file) and file is not succession.key}
         holders |= {host for host, _unused in old}
         yield from (KeyPlace(succession, host, file.path) for host, file in old)
-        trust = next((each for each in self.trusts if each.role != "server" and succession.new in each.roots), None)
+        trust = next((trust for trust in self.trusts if trust.role != "server" and succession.new in trust.roots), None)
         # kubespray makes a CA of its own where the first etcd host has no key.
         if trust and trust.host not in holders and (not holders or is_kubesprays(trust)):
             yield KeyPlace(succession, trust.host, usual_key_path(trust.file.path))

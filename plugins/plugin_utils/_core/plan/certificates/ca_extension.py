@@ -24,9 +24,7 @@ class _BundleText(Deferred):
     held: tuple[Certificate | SigningRequest, ...]
 
     def value(self, step_outputs: StepOutputs, ca_key: str | None) -> str:
-        held = (
-            each.certificate(step_outputs, ca_key) if isinstance(each, SigningRequest) else each for each in self.held
-        )
+        held = (ca.certificate(step_outputs, ca_key) if isinstance(ca, SigningRequest) else ca for ca in self.held)
         return replace_certificates(self.text, tuple(held))
 
 

@@ -59,9 +59,9 @@ class Leaves:
 
     def steps(self) -> Iterator[Step]:
         for stage, title in _TITLES.items():
-            for (each, host), instructions in self._instructions.items():
-                if each == stage:
-                    yield Step(host, title, tuple(instructions.values()), reasons_of(self._tasks[each, host]))
+            for (instruction, host), instructions in self._instructions.items():
+                if instruction == stage:
+                    yield Step(host, title, tuple(instructions.values()), reasons_of(self._tasks[instruction, host]))
 
     def reissue(self, wishes: Sequence[tuple[Task, Reissue]]) -> None:
         by_file: dict[Draft, list[Reissue]] = defaultdict(list)
@@ -178,7 +178,7 @@ class Leaves:
         self._tasks[type(instruction), host.name] += tasks
 
     def _check_shared_keys(self, renewed: set[str]) -> None:
-        for identity in (each for cluster in self._model.clusters for each in cluster.identities):
+        for identity in (identity for cluster in self._model.clusters for identity in cluster.identities):
             key = self._drafts.find(identity.host, identity.key)
             cert = self._drafts.find(identity.host, identity.cert)
             if key and _key_name(identity) in renewed and identity.key_matches and not (cert and cert.content):

@@ -57,10 +57,10 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
 
 def is_shared(model: Model, changes: Changes, service: Service, name: str, value: str | None) -> bool:
     """ClusterConfiguration speaks for all nodes, so it suits only what all of them have."""
-    siblings = [each for each in model.services if each.program == service.program]
-    values = (changes.settings.get(each, {}).get(name, each.config.text(name)) for each in siblings)
+    siblings = [other for other in model.services if other.program == service.program]
+    values = (changes.settings.get(other, {}).get(name, other.config.text(name)) for other in siblings)
     is_address = name.endswith("-urls") and name != "listen-metrics-urls"
-    return value is not None and not is_address and name != "name" and all(each == value for each in values)
+    return value is not None and not is_address and name != "name" and all(other == value for other in values)
 
 
 def _patch_name(service: Service, suffix: str) -> str:

@@ -49,7 +49,7 @@ class EnvVariables:
     def _set(self, name: str, value: str) -> None:
         if own := next(self._own_variables(name, value), None):
             self._variables[own[0]] = own[1]
-        elif any(self._after(each, name) != self._after(self._member, name) for each in self._all):
+        elif any(self._after(member, name) != self._after(self._member, name) for member in self._all):
             self._notes.append(
                 f"kubespray gives the main and the events cluster the same variables, so none can keep {name} for one "
                 "of them alone. Run repair again after each run of kubespray."
@@ -72,7 +72,7 @@ class EnvVariables:
         """The template goes on writing the old names, and etcd 3.6 would refuse the pair."""
         for old in OLD_NAMES:
             successor, _unused, gate = _successor(old).partition("=")
-            is_written = any(old in each.config.settings and _writes(each, old) for each in self._all)
+            is_written = any(old in member.config.settings and _writes(member, old) for member in self._all)
             others = [item for item in split(value) if gate and item.partition("=")[0].strip() != gate]
             if name == successor and is_written and ",".join(others) != value:
                 value = ",".join(others)
@@ -91,7 +91,7 @@ class EnvVariables:
             yield "etcd_listen_metrics_urls", value
         elif name == "name":
             stem = value.removesuffix(_EVENTS_SUFFIX) if is_events else value
-            if all(self._after(each, name) == stem + _EVENTS_SUFFIX * _is_events(each) for each in self._all):
+            if all(self._after(member, name) == stem + _EVENTS_SUFFIX * _is_events(member) for member in self._all):
                 yield "etcd_member_name", stem
         elif name in (*_LISTEN, *_ADVERTISE) and (address := _address_in(value)):
             if name in _LISTEN and self._fits(self._all, _LISTEN, address):

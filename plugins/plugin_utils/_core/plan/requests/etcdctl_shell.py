@@ -13,7 +13,7 @@ from ...diagnosis.remedies import MoveAside
 from ...model.cluster import Model
 from ..types import Request
 
-SETTINGS = tuple(each.name for each in fields(ClientSettings))
+SETTINGS = tuple(field.name for field in fields(ClientSettings))
 _ID = "etcdctl_shell"
 
 

@@ -32,9 +32,9 @@ def setting_change(
 ) -> list[Request]:
     (host,) = model.hosts
     found = [service for service in model.services if service.program == program]
-    chosen = [each for each in found if key is None or each.key in (key, f"{key}.service")]
+    chosen = [service for service in found if key is None or service.key in (key, f"{key}.service")]
     if len(chosen) != 1:
-        known = f"Name one of {', '.join(each.key for each in found)} as `service`." if found else ""
+        known = f"Name one of {', '.join(service.key for service in found)} as `service`." if found else ""
         gaps = " ".join(f"{gap.what}: {gap.why}." for gap in model.gaps if not found)
         raise RaftmendError(f"{host} has {'more than one' if chosen else 'no such'} {program}. {known or gaps}".strip())
     (request,) = setting_requests(chosen, {name: value}, allowed)
@@ -82,8 +82,8 @@ def certificate_change(model: Model, wish: CertificateWish, allow: Collection[st
         raise RaftmendError(f"{host.name}: {wish.path} {identity.cert.error or 'holds no certificate'}.")
     if not wish.new_key and not identity.key_matches:
         raise RaftmendError(f"{host.name}: {identity.key.path} is not the key of {wish.path}. new_key=true makes one.")
-    issuers = [each for each in _authorities(identity, wish) if leaf.signed_by(each)]
-    issuer = max(issuers, key=lambda each: each.not_after, default=None)
+    issuers = [certificate for certificate in _authorities(identity, wish) if leaf.signed_by(certificate)]
+    issuer = max(issuers, key=lambda certificate: certificate.not_after, default=None)
     reasons = list(_why_reissue(identity, leaf, issuer, wish))
     if not reasons:
         return []
@@ -99,7 +99,7 @@ def _identity(model: Model, host: Host, wish: CertificateWish) -> Identity:
     cert = host.file(wish.path)
     known = [identity for service in model.services for identity in service.identities.values()]
     known += [client.identity for client in model.clients]
-    used = next((each for each in known if cert.inode and each.cert.inode == cert.inode), None)
+    used = next((identity for identity in known if cert.inode and identity.cert.inode == cert.inode), None)
     if used is None and wish.key is None:
         why = cert.error or "is not one that etcd or a known client uses, so name its key"
         raise RaftmendError(f"{host.name}: {wish.path} {why}.")
@@ -110,7 +110,7 @@ def _identity(model: Model, host: Host, wish: CertificateWish) -> Identity:
 def _authorities(identity: Identity, wish: CertificateWish) -> list[Certificate]:
     host = identity.host
     texts = [host.file(wish.ca).text or ""] if wish.ca else list(host.texts.values())
-    found = [each for text in texts if "CERTIFICATE" in text for each in read_trust(text).intended]
+    found = [certificate for text in texts if "CERTIFICATE" in text for certificate in read_trust(text).intended]
     return [each for each in (*found, *identity.chain[1:]) if each.is_ca or each.self_signed]
 
 

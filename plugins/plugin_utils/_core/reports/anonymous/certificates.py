@@ -45,8 +45,8 @@ class Reissuer:
     def __init__(self, certificates: Iterable[Certificate], aliases: Aliases) -> None:
         self._aliases = aliases
         by_subject: dict[bytes, list[Certificate]] = {}
-        for each in certificates:
-            by_subject.setdefault(each.raw_subject, []).append(each)
+        for certificate in certificates:
+            by_subject.setdefault(certificate.raw_subject, []).append(certificate)
         self._signers = {
             each: next((other.key_info for other in by_subject.get(each.raw_issuer, ()) if each.signed_by(other)), None)
             for group in by_subject.values()
@@ -99,7 +99,7 @@ class Reissuer:
         content = der.sequence()
         if head[0].oid() in _NAMED_EXTENSIONS:
             content = self._renamed(der.read(value.content))
-        return der.sequence(*(each.raw for each in head), der.encode(der.OCTET_STRING, content))
+        return der.sequence(*(element.raw for element in head), der.encode(der.OCTET_STRING, content))
 
     def _renamed(self, element: der.Element) -> bytes:
         if element.tag & _CONSTRUCTED:

@@ -12,7 +12,7 @@ from ..as_json import finding_json, gap_json
 
 
 def config_info(diagnosis: Diagnosis, host: str) -> Json:
-    services = [{**service_json(each), "starts": each.config.starts} for each in _services(diagnosis, host)]
+    services = [{**service_json(service), "starts": service.config.starts} for service in _services(diagnosis, host)]
     for service in services:
         del service["certificates"], service["paths"]
     return {"services": services, **_judged(diagnosis, host, "config.")}

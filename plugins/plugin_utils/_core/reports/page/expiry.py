@@ -50,7 +50,7 @@ def _row(day: str, unused: bool, name: str, uses: list[Json], options: Options) 
     tone = "info" if unused and tone != "healthy" else tone
     left = "expired" if days < 0 else counted(days, "day") if days < 730 else counted(days // 365, "year")
     where = uses[0]["certificate"]["subject"] if name == "CA" else host_list([use["host"] for use in uses])
-    marks = (tag("i", style=f"left:{_position(each)}%") for each in _TICKS.values())
+    marks = (tag("i", style=f"left:{_position(tick)}%") for tick in _TICKS.values())
     return tag(
         "div.row",
         tag("div", tag("b", name), " (no known user)" * unused, tag("span.under", where)),

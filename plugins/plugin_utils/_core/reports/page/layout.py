@@ -50,7 +50,7 @@ def _sections(report: Json, options: Options) -> Iterator[Markup | None]:
         yield _changes(changes)
     for cluster in report["clusters"]:
         if len(report["clusters"]) > 1:
-            yield tag("h2.cluster", f"Cluster on {host_list([each['host'] for each in cluster['members']])}")
+            yield tag("h2.cluster", f"Cluster on {host_list([member['host'] for member in cluster['members']])}")
         yield from (reach(cluster), timeline(cluster, options), _members(cluster), _settings(cluster))
     if "controls" in report:
         yield section(
@@ -62,7 +62,7 @@ def _verdict(report: Json) -> Markup:
     status, clusters = report["verdict"]["status"], report["clusters"]
     tones = [tone(finding) for finding in report["findings"]]
     figures = [(f"{sum(c['up'] for c in clusters)} of {sum(c['size'] for c in clusters)}", "members up")]
-    figures += [(str(tones.count(each)), each) for each in ("critical", "warning", "info")]
+    figures += [(str(tones.count(severity)), severity) for severity in ("critical", "warning", "info")]
     figures += [(str(tones.count("waived")), "waived")] * ("waived" in tones)
     figures.append((str(len(report["not_checked"])), "not checked"))
     anonymized = " · names and addresses replaced" if report["anonymized"] else ""
@@ -99,8 +99,8 @@ def _finding(finding: Json) -> Markup:
 def _changes(changes: Json) -> Markup:
     items = changes["items"]
     rows = (
-        (badge(_CHANGE_TONES[each["kind"]], each["kind"]), host_list(each["hosts"]), each["text"])
-        for each in items[:_MOST_CHANGES]
+        (badge(_CHANGE_TONES[change["kind"]], change["kind"]), host_list(change["hosts"]), change["text"])
+        for change in items[:_MOST_CHANGES]
     )
     return section(
         f"Changes since {dated(changes['since'])}",
@@ -117,9 +117,9 @@ def _control(control: Json) -> tuple[Content, ...]:
 def _members(cluster: Json) -> Markup:
     seen = {member["id"] for member in cluster["members"]}
     absent: list[tuple[Content, ...]] = [
-        ("unknown", [each["name"], tag("code.under", each["id"])], badge("incomplete", "not read"), "", "", "")
-        for each in cluster["stored_members"]
-        if each["id"] not in seen
+        ("unknown", [stored["name"], tag("code.under", stored["id"])], badge("incomplete", "not read"), "", "", "")
+        for stored in cluster["stored_members"]
+        if stored["id"] not in seen
     ]
     quorum = "a quorum" if cluster["has_quorum"] else "no quorum"
     return section(

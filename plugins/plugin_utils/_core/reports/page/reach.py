@@ -51,8 +51,8 @@ def _stages(path: Json) -> Markup:
 
 
 def _picture(cluster: Json, summary: str) -> Markup | None:
-    states = {("etcd", each["host"]): each["standing"] for each in cluster["members"]}
-    states |= {(each["program"], each["host"]): each["state"] for each in cluster["apiservers"]}
+    states = {("etcd", member["host"]): member["standing"] for member in cluster["members"]}
+    states |= {(apiserver["program"], apiserver["host"]): apiserver["state"] for apiserver in cluster["apiservers"]}
     edges: dict[tuple[Node, Node], Json] = {}
     for service in services(cluster):
         for path in service["paths"]:

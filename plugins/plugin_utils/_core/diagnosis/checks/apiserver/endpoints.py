@@ -66,7 +66,7 @@ class Endpoints:
 def endpoints(model: Model, _options: Options) -> Iterator[Finding]:
     for apiserver in model.apiservers:
         lists = list(_lists(model, apiserver))
-        faults = {each.prefix: _faults(each) for each in lists}
+        faults = {other.prefix: _faults(other) for other in lists}
         for each in lists:
             for kind, links in faults[each.prefix].items():
                 yield _finding(each, kind, links, _fix(each, lists, faults))
@@ -99,7 +99,7 @@ def _home(model: Model, apiserver: ApiServer, links: list[Link], prefix: str) ->
     if prefix or len(model.clusters) != 1 or any(gap.fails for gap in model.gaps):
         return None
     # An etcd outside the inventory is accepted, unless no other kube-apiserver uses it.
-    others = [each for each in model.clusters[0].apiservers if each is not apiserver]
+    others = [other for other in model.clusters[0].apiservers if other is not apiserver]
     return model.clusters[0] if others or not any(link.works for link in links) else None
 
 
@@ -123,7 +123,7 @@ def _is_foreign(link: Link, endpoints: Endpoints) -> bool:
     # An etcd under another CA does not tell its cluster ID.
     ours = {identity.leaf for identity in cluster.identities}
     is_stranger = link.failure is Failure.SERVER_UNTRUSTED and link.served[0] not in ours
-    return is_stranger and any(each.works for each in endpoints.links.values())
+    return is_stranger and any(other.works for other in endpoints.links.values())
 
 
 def _is_dead(link: Link, cluster: Cluster | None) -> bool:
@@ -134,8 +134,8 @@ def _is_dead(link: Link, cluster: Cluster | None) -> bool:
     if link.failure not in (*UNANSWERED, *MISDIRECTED) or not cluster or not cluster.stored:
         return False
     known = network_urls(text for entry in cluster.stored for text in entry.client_urls)
-    known += [each for member in cluster.members for each in urls_of(member.config, ADVERTISE["client"])]
-    if any(each.scheme == url.scheme and same_place(each, url, link.source.host) for each in known):
+    known += [url for member in cluster.members for url in urls_of(member.config, ADVERTISE["client"])]
+    if any(other.scheme == url.scheme and same_place(other, url, link.source.host) for other in known):
         return False
     return not (target and listens_at(target, "client", url, link.source.host))
 
@@ -190,7 +190,7 @@ def _outcome(link: Link) -> tuple[str, str]:
 def _fix(endpoints: Endpoints, lists: list[Endpoints], faults: dict[str, dict[Kind, list[Link]]]) -> Fix:
     """Overrides share one flag, so the new value mends all of its lists at once."""
     apiserver, setting = endpoints.apiserver, endpoints.setting
-    mended = {each.prefix: _mended(each, faults[each.prefix]) for each in lists if faults[each.prefix]}
+    mended = {other.prefix: _mended(other, faults[other.prefix]) for other in lists if faults[other.prefix]}
     if not mended[endpoints.prefix]:
         return advice(f"Give {endpoints.label} the client URLs that `etcdctl member list` shows for its cluster.")
     if setting == SERVERS:

@@ -80,7 +80,7 @@ def _serves(link: Link) -> bool:
 @check
 def first_endpoints(model: Model, _options: Options) -> Iterator[Finding]:
     affected = (each for each in model.apiservers if each.version and _FIRST_AFFECTED <= each.version < _FIXED)
-    if lists := [each for apiserver in affected for each in _lists(apiserver) if each.refused]:
+    if lists := [endpoints for apiserver in affected for endpoints in _lists(apiserver) if endpoints.refused]:
         yield _finding(model, lists)
 
 
@@ -97,49 +97,49 @@ def _lists(apiserver: ApiServer) -> Iterator[Endpoints]:
 
 
 def _finding(model: Model, lists: list[Endpoints]) -> Finding:
-    cut_off = [each for each in lists if each.is_cut_off]
-    names = listed(each.name for each in cut_off or lists)
+    cut_off = [endpoints for endpoints in lists if endpoints.is_cut_off]
+    names = listed(endpoints.name for endpoints in cut_off or lists)
     result = f"has lost etcd with {names}" if cut_off else f"will fail whenever {names} does"
-    evidence = [stated(each.apiserver, each.setting) for each in lists]
+    evidence = [stated(endpoints.apiserver, endpoints.setting) for endpoints in lists]
     evidence += [
-        ("refuses", f"{link.url}, whose certificate does not cover {each.name}")
-        for each in lists
-        for link in each.refused
+        ("refuses", f"{link.url}, whose certificate does not cover {endpoints.name}")
+        for endpoints in lists
+        for link in endpoints.refused
     ]
     # Where a member lacks its own name, or the list is wrong anyway, that is the fault to name.
-    own_names = [server for each in lists for link in each.refused if (server := _server(link))]
+    own_names = [server for endpoints in lists for link in endpoints.refused if (server := _server(link))]
     return Finding(
         FIRST_ENDPOINT,
         Severity.CRITICAL,
-        tuple(dict.fromkeys(each.apiserver.host.name for each in lists)),
-        f"kube-apiserver {listed(each.apiserver.version for each in lists)} {result}: "
+        tuple(dict.fromkeys(endpoints.apiserver.host.name for endpoints in lists)),
+        f"kube-apiserver {listed(endpoints.apiserver.version for endpoints in lists)} {result}: "
         "it checks every member's certificate against the name of its first endpoint.",
         _fix(model, lists),
         tuple(dict.fromkeys(evidence)),
-        breaks=capabilities.all_of(*(capabilities.starts(each.apiserver) for each in cut_off)),
+        breaks=capabilities.all_of(*(capabilities.starts(endpoints.apiserver) for endpoints in cut_off)),
         needs=capabilities.all_of(*map(capabilities.covers, own_names if len(set(own_names)) == 1 else ())),
     )
 
 
 def _fix(model: Model, lists: list[Endpoints]) -> Fix:
-    text = f"Add {listed(each.name for each in lists)} to every member's certificate."
+    text = f"Add {listed(endpoints.name for endpoints in lists)} to every member's certificate."
     fixes = [
-        reissue(model, link.target.cluster, server, text, add_sans=(each.name,))
+        reissue(model, link.target.cluster, server, text, add_sans=(endpoints.name,))
         if link.target and (server := _server(link))
         else advice(f"{text} {link.url} is on no host that was read.")
-        for each in lists
-        for link in each.refused
+        for endpoints in lists
+        for link in endpoints.refused
     ]
     whole = all_fixes(fixes)
-    cut_off = [each for each in lists if each.is_cut_off]
+    cut_off = [endpoints for endpoints in lists if endpoints.is_cut_off]
     if whole.mode is not FixMode.ADVICE or not cut_off:
         return Fix(whole.mode, f"{whole.text} {_UPGRADE}", whole.remedies)
-    settings = dict.fromkeys((each.apiserver, each.setting) for each in cut_off)
+    settings = dict.fromkeys((endpoints.apiserver, endpoints.setting) for endpoints in cut_off)
     return automatic(
         "Put a live member first. This only limits the damage: kube-apiserver then depends on that one. "
         f"What lasts: {whole.text} {_UPGRADE}",
         *(change(apiserver, {setting: _reordered(apiserver, setting, cut_off)}) for apiserver, setting in settings),
-        *(Restart(each.apiserver, failing=True) for each in cut_off if not each.prefix),
+        *(Restart(endpoints.apiserver, failing=True) for endpoints in cut_off if not endpoints.prefix),
     )
 
 
@@ -150,7 +150,7 @@ def _reordered(apiserver: ApiServer, setting: str, cut_off: list[Endpoints]) -> 
         links = endpoints.links
         return sorted(links, key=lambda text: (not _serves(links[text]), links[text].is_remote))
 
-    new = {each.prefix: order(each) for each in cut_off if each.apiserver is apiserver}
+    new = {other.prefix: order(other) for other in cut_off if other.apiserver is apiserver}
     if setting == SERVERS:
         return ",".join(new[""])
     items = ((item, "".join(item.partition("#")[:2])) for item in apiserver.config.items(OVERRIDES))

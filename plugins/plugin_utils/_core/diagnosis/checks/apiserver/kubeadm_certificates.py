@@ -43,20 +43,20 @@ class _Due:
 @check
 def kubeadm_dates(model: Model, options: Options) -> Iterator[Finding]:
     hosts = dict.fromkeys(apiserver.host for apiserver in model.apiservers if apiserver.manifest)
-    due = sorted((each for host in hosts for each in _due(host, options)), key=lambda each: each.certificate.not_after)
+    due = sorted((leaf for host in hosts for leaf in _due(host, options)), key=lambda leaf: leaf.certificate.not_after)
     if not due:
         return
     first, now = due[0], due[0].host.now
-    names = listed((each.name for each in due), most=7)
+    names = listed((leaf.name for leaf in due), most=7)
     yield Finding(
         KUBEADM_EXPIRY,
         severity_of(first.certificate, now, options),
-        tuple(sorted({each.host.name for each in due})),
+        tuple(sorted({leaf.host.name for leaf in due})),
         f"kubeadm's {names} must be renewed: {first.name} {when(first.certificate, now)}.",
         _fix(model, due),
         tuple(
-            ("file", f"{each.host.name}:{each.path}, valid to {format_time(each.certificate.not_after)}")
-            for each in due
+            ("file", f"{leaf.host.name}:{leaf.path}, valid to {format_time(leaf.certificate.not_after)}")
+            for leaf in due
         ),
     )
 
@@ -69,18 +69,18 @@ def _due(host: Host, options: Options) -> Iterator[_Due]:
 
 
 def _fix(model: Model, due: list[_Due]) -> Fix:
-    names = list(dict.fromkeys(each.name for each in due))
+    names = list(dict.fromkeys(leaf.name for leaf in due))
     text = f"On each host run `kubeadm certs renew NAME` for {listed(names, most=7)}. {_AFTERWARDS}"
     if why := next(filter(None, map(_obstacle, due)), None):
         return advice(f"{why} {text}")
     remedies: list[Remedy] = []
-    for host in dict.fromkeys(each.host for each in due):
-        own, kubeadm = [each for each in due if each.host is host], host.found["kubeadm"]
-        renewals = [(each.name, _rewritten(each.path)) for each in own]
+    for host in dict.fromkeys(leaf.host for leaf in due):
+        own, kubeadm = [leaf for leaf in due if leaf.host is host], host.found["kubeadm"]
+        renewals = [(leaf.name, _rewritten(leaf.path)) for leaf in own]
         instruction = KubeadmRenew(kubeadm["program"], kubeadm["directory"], renewals)
-        remedies.append(RunKubeadm(host, f"kubeadm certs renew {', '.join(each.name for each in own)}", instruction))
+        remedies.append(RunKubeadm(host, f"kubeadm certs renew {', '.join(leaf.name for leaf in own)}", instruction))
         old = (each for each in model.apiservers if each.host is host and each.version and each.version < _RELOADS)
-        remedies += [Restart(apiserver) for apiserver in old if any(each.path.endswith(".crt") for each in own)]
+        remedies += [Restart(apiserver) for apiserver in old if any(leaf.path.endswith(".crt") for leaf in own)]
     return on_request(text, *remedies)
 
 

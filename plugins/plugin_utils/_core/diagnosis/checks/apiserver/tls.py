@@ -39,7 +39,7 @@ _PROVEN_SECONDS = 60
 @check
 def tls_flags(model: Model, _options: Options) -> Iterator[Finding]:
     for apiserver in model.apiservers:
-        cluster = next((each for each in model.clusters if apiserver in each.apiservers), None)
+        cluster = next((cluster for cluster in model.clusters if apiserver in cluster.apiservers), None)
         if cluster and any(url.is_tls for url in apiserver_urls(apiserver.config)):
             usual = [tuple(map(apiserver.host.file, paths)) for paths in usual_files(model, apiserver)]
             wrong = {**_wrong_ca(apiserver, cluster, usual), **_wrong_pair(apiserver, cluster, usual)}

@@ -70,7 +70,7 @@ def _denied(service: Service) -> Finding | None:
         Severity.CRITICAL,
         (service.host.name,),
         f"{service.program} runs as {user}, who may not open {listed(obstacles)}.",
-        automatic(f"Give {user} access.", *(each for file in denied for each in _grants(service.host, user, file))),
+        automatic(f"Give {user} access.", *(grant for file in denied for grant in _grants(service.host, user, file))),
         tuple(("file", f"{file.path}  ({file.owner}:{file.group} {file.mode or 0:04o})") for file in denied),
         breaks=_consequences(service, denied),
     )

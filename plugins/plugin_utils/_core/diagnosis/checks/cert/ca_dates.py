@@ -46,7 +46,7 @@ def authority_dates(model: Model, options: Options) -> Iterator[Finding]:
 def _runs_out(model: Model, cluster: Cluster, old: Certificate, files: list[LeafFile], options: Options) -> Finding:
     holders = [trust for trust in cluster.trusts if any(root.key_id == old.key_id for root in trust.roots)]
     now, broken = files[0].host.now, [file for file in files if bites(old, file.host.now)]
-    hosts = [each.host for each in holders] or [file.host for file in files]
+    hosts = [trust.host for trust in holders] or [file.host for file in files]
     return Finding(
         CA_EXPIRY,
         severity_of(old, now, options) if any(file.is_used for file in files) else Severity.INFO,
@@ -54,7 +54,7 @@ def _runs_out(model: Model, cluster: Cluster, old: Certificate, files: list[Leaf
         f"The CA {old.subject} {when(old, now)}, and {counted(len(files), 'certificate')} depend on it.",
         _extension(model, old, holders, files, options),
         (
-            ("file", listed([each.file.path for each in holders] or [file.identity.cert.path for file in files])),
+            ("file", listed([trust.file.path for trust in holders] or [file.identity.cert.path for file in files])),
             ("valid", span(old)),
         ),
         breaks=capabilities.all_of(
@@ -100,7 +100,7 @@ def _left_behind(cluster: Cluster, current: Certificate, options: Options) -> It
         same = [
             root for root in trust.roots if (root.key_id, root.raw_subject) == (current.key_id, current.raw_subject)
         ]
-        if same and all(is_near(each, trust.host.now, options) for each in same):
+        if same and all(is_near(certificate, trust.host.now, options) for certificate in same):
             yield trust, same[0]
 
 
@@ -109,20 +109,20 @@ def _outdated(
 ) -> Finding:
     trust, old = max(behind, key=lambda pair: is_needed(pair[0], cluster))
     remedies = (
-        SetTrust(each, tuple(current if root == stale else root for root in each.roots)) for each, stale in behind
+        SetTrust(trust, tuple(current if root == stale else root for root in trust.roots)) for trust, stale in behind
     )
     return Finding(
         CA_EXPIRY,
         severity_of(old, trust.host.now, options) if is_needed(trust, cluster) else Severity.INFO,
-        tuple(dict.fromkeys(each.host.name for each, _unused in behind)),
+        tuple(dict.fromkeys(trust.host.name for trust, _unused in behind)),
         f"This copy of the CA {old.subject} {when(old, trust.host.now)}; other hosts have it with a later end.",
         on_request("Put the extended CA in its place, and restart what reads it.", *remedies),
         (
-            ("file", listed(each.file.path for each, _unused in behind)),
+            ("file", listed(trust.file.path for trust, _unused in behind)),
             ("valid", span(old)),
             ("extended", span(current)),
         ),
         breaks=capabilities.all_of(
-            *(capabilities.trusts(each) for each, stale in behind if bites(stale, each.host.now))
+            *(capabilities.trusts(trust) for trust, stale in behind if bites(stale, trust.host.now))
         ),
     )

@@ -44,7 +44,7 @@ def ca_files(model: Model, _options: Options) -> Iterator[Finding | Gap]:
 def _finding(cluster: Cluster, uses: list[Trust]) -> Finding:
     trust = uses[0]
     file, bundle = trust.file, trust.bundle
-    stopped = [each.service for each in uses if each.service and (file.error or bundle.error)]
+    stopped = [use.service for use in uses if use.service and (file.error or bundle.error)]
     running = next((service for service in stopped if service.process), None)
     return Finding(
         CA_FILE,
@@ -60,7 +60,7 @@ def _finding(cluster: Cluster, uses: list[Trust]) -> Finding:
 
 
 def _severity(cluster: Cluster, uses: list[Trust]) -> Severity:
-    if not any(is_needed(each, cluster) for each in uses):
+    if not any(is_needed(use, cluster) for use in uses):
         return Severity.INFO
     roots, skipped = uses[0].roots, set(uses[0].bundle.intended) - set(uses[0].roots)
     paths = (own_verdict(each, cluster).path for each in cluster.identities if each.leaf and in_use(each, cluster))
@@ -72,8 +72,8 @@ def _mend(trust: Trust) -> Fix | None:
     text = file.text or ""
     if not intended:
         return None
-    twins = (each for each in trust.host.files.values() if each.public_key and each.real_path != file.real_path)
-    if "PRIVATE KEY" in text and not any(each.public_key == file.public_key for each in twins):
+    twins = (other for other in trust.host.files.values() if other.public_key and other.real_path != file.real_path)
+    if "PRIVATE KEY" in text and not any(other.public_key == file.public_key for other in twins):
         return advice("Move the private key into a file of its own, readable by root alone.")
     if text.count("BEGIN CERTIFICATE") > len(intended):
         return advice("Restore the damaged certificate in it, or take that one out.")
@@ -87,7 +87,7 @@ def _point_back(cluster: Cluster, uses: list[Trust]) -> Fix | None:
         path for path, file in host.files.items() if wanted and read_trust(file.text or "").certificates == wanted
     ]
     changes = {}
-    for service, origin in ((each.service, each.origin) for each in uses if each.service and each.file.missing):
+    for service, origin in ((use.service, use.origin) for use in uses if use.service and use.file.missing):
         for name in names_at(service, origin):
             paths = (running_value(service, name), *(container_path(service.launch, path) for path in fitting))
             if path := next(filter(None, paths), None):
@@ -100,7 +100,7 @@ def _point_back(cluster: Cluster, uses: list[Trust]) -> Fix | None:
 
 def _usual_roots(trust: Trust, cluster: Cluster) -> tuple[Certificate, ...]:
     is_peer = trust.role == "peer"
-    others = [each.roots for each in cluster.trusts if each.roots and (each.role == "peer") == is_peer]
+    others = [other.roots for other in cluster.trusts if other.roots and (other.role == "peer") == is_peer]
     return max(others, key=others.count, default=())
 
 

@@ -72,7 +72,7 @@ def located(file: File, origin: object) -> str:
 def by_file(identities: Iterable[Identity]) -> list[list[Identity]]:
     """The roles that share a certificate file, a server's first, and a CNI's link after the file that it shares."""
     groups: dict[tuple[Host, str], list[Identity]] = {}
-    for identity in sorted(identities, key=lambda each: (each.role != "server", bool(cni_of(each)))):
+    for identity in sorted(identities, key=lambda identity: (identity.role != "server", bool(cni_of(identity)))):
         groups.setdefault((identity.host, identity.cert.place), []).append(identity)
     return list(groups.values())
 
@@ -138,11 +138,11 @@ def siblings(identity: Identity, cluster: Cluster) -> list[Identity]:
     """Sound certificates to take a pattern from: of the same role on other hosts, then any on the same port."""
     is_peer = identity.role.startswith("peer")
     sound = (
-        each
-        for each in cluster.identities
-        if each.role.startswith("peer") == is_peer and each.leaf != identity.leaf and issuer_of(each, cluster)
+        other
+        for other in cluster.identities
+        if other.role.startswith("peer") == is_peer and other.leaf != identity.leaf and issuer_of(other, cluster)
     )
-    return sorted(sound, key=lambda each: each.role != identity.role)
+    return sorted(sound, key=lambda other: other.role != identity.role)
 
 
 def other_owner(identity: Identity, cluster: Cluster) -> Host | None:
@@ -173,10 +173,10 @@ def reissue(model: Model, cluster: Cluster, identity: Identity, text: str, **cha
 def add_names(model: Model, member: Member, names: list[str], port: Port | None = None) -> list[Fix]:
     """What it takes for the certificates that a member serves, on one port or both, to cover these names."""
     roles: dict[Port, Role] = {"client": "server", "peer": "peer"}
-    served = (member.identities.get(role) for each, role in roles.items() if port in (each, None))
+    served = (member.identities.get(role) for other, role in roles.items() if port in (other, None))
     return [
         reissue(model, member.cluster, identity, f"Reissue it with {listed(missing)} added.", add_sans=tuple(missing))
-        for identity, *_unused in by_file(each for each in served if each and each.leaf)
+        for identity, *_unused in by_file(other for other in served if other and other.leaf)
         if (missing := missing_sans(identity.chain[0], names, member.go))
     ]
 
@@ -190,7 +190,7 @@ def replace_foreign(
 ) -> Fix:
     """`issuers` narrows the CAs to those that its verifiers trust."""
     trusted = set(cluster.roots if issuers is None else issuers)
-    patterns = [each for each in siblings(identity, cluster) if own_verdict(each, cluster).path[-1] in trusted]
+    patterns = [other for other in siblings(identity, cluster) if own_verdict(other, cluster).path[-1] in trusted]
     candidates = [issuer_of(pattern, cluster) for pattern in patterns]
     candidates += [authority.certificate for authority in model.authorities if authority.certificate in trusted]
     text = f"Issue {identity.cert.path} anew for {identity.host.name}, with a new key, under the cluster's CA."
@@ -202,7 +202,7 @@ def replace_foreign(
 
 def _layout_template(identity: Identity, patterns: list[Identity], add_sans: Iterable[str]) -> Template:
     host, service = identity.host, identity.service
-    pattern = next((each for each in patterns if each.role == identity.role), None)
+    pattern = next((other for other in patterns if other.role == identity.role), None)
     name = pattern.leaf.common_name.replace(pattern.host.name, host.name) if pattern and pattern.leaf else ""
     lifetime = pattern.leaf.not_after - pattern.leaf.not_before if pattern and pattern.leaf else _FRESH_LIFETIME
     if not isinstance(service, Member):

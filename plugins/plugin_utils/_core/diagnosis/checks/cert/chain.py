@@ -117,7 +117,7 @@ def _untrusted(
     severity = _severity(uses, cluster)
     if (
         not completion
-        and all(each.role == "gateway" for each, _trust, _defect in refusals)
+        and all(identity.role == "gateway" for identity, _trust, _defect in refusals)
         and _has_own_ca(uses, cluster)
     ):
         severity, fix = Severity.INFO, advice(_GATEWAY)
@@ -140,7 +140,7 @@ def _untrusted(
         # A host that was set up with a CA of its own has one fault, not two.
         needs=capabilities.all_of(
             *(capabilities.trusts(own) for own in own_trusts if _root(identity, cluster) in own.roots),
-            *(copied(each.host, each.cert) for each in uses),
+            *(copied(use.host, use.cert) for use in uses),
             *settings_of(identity),
         ),
     )
@@ -148,10 +148,10 @@ def _untrusted(
 
 def _has_own_ca(uses: list[Identity], cluster: Cluster) -> bool:
     """Servers may by design be under another CA than clients are. Then only the gateway, a client, is refused."""
-    if any(verdict.ok for each in uses if each.role == "server" for _unused, verdict in verdicts(each, cluster)):
+    if any(verdict.ok for use in uses if use.role == "server" for _unused, verdict in verdicts(use, cluster)):
         return True
     gateways = [identity for identity in cluster.identities if identity.role == "gateway"]
-    return not any(verdict.ok for each in gateways for _unused, verdict in verdicts(each, cluster))
+    return not any(verdict.ok for identity in gateways for _unused, verdict in verdicts(identity, cluster))
 
 
 def _append_intermediate(model: Model, cluster: Cluster, identity: Identity, trust: Trust) -> Fix | None:
@@ -159,7 +159,7 @@ def _append_intermediate(model: Model, cluster: Cluster, identity: Identity, tru
     known.update(authority.certificate for authority in model.authorities)
     known.update(cluster.roots)
     verdict = verify(
-        [*identity.chain, *sorted(known, key=lambda each: each.fingerprint)],
+        [*identity.chain, *sorted(known, key=lambda certificate: certificate.fingerprint)],
         trust.roots,
         identity.usage,
         identity.host.now,
@@ -176,7 +176,7 @@ def _append_intermediate(model: Model, cluster: Cluster, identity: Identity, tru
 def _wrong_ca(cluster: Cluster, refused: list[tuple[Trust, Identity]]) -> Finding:
     trust = refused[0][0]
     lacking = tuple(dict.fromkeys(_root(identity, cluster) for _unused, identity in refused))
-    matters = any(is_needed(each, cluster) and in_use(identity, cluster) for each, identity in refused)
+    matters = any(is_needed(trust, cluster) and in_use(identity, cluster) for trust, identity in refused)
     fix = on_request("Add that CA to the file, and restart what reads it.", SetTrust(trust, trust.roots + lacking))
     return Finding(
         WRONG_CA,
@@ -189,8 +189,8 @@ def _wrong_ca(cluster: Cluster, refused: list[tuple[Trust, Identity]]) -> Findin
             ("holds", listed(map(_by_key, trust.roots))),
             ("lacks", listed(map(_by_key, lacking))),
         ),
-        breaks=capabilities.all_of(*(capabilities.trusts(each) for each, _unused in refused)),
-        needs=premises([each for each, _unused in refused]),
+        breaks=capabilities.all_of(*(capabilities.trusts(trust) for trust, _unused in refused)),
+        needs=premises([trust for trust, _unused in refused]),
     )
 
 
@@ -217,7 +217,7 @@ def constraints(model: Model, _options: Options) -> Iterator[Finding]:
                 for defect in (defect for verdict in judged for defect in verdict.defects):
                     if defect.reason not in (*OF_STRANGERS, *OF_DATES):
                         affected.setdefault((defect.reason, defect.certificate), {})[identity] = defect
-            found += [((uses[0].role, key[0]), _refused(model, cluster, each)) for key, each in affected.items()]
+            found += [((uses[0].role, key[0]), _refused(model, cluster, defects)) for key, defects in affected.items()]
         yield from once_for_all(cluster, found)
 
 
@@ -227,7 +227,7 @@ def _refused(model: Model, cluster: Cluster, defects: dict[Identity, Defect]) ->
     if not is_leaf:
         summary, fix = f"Go refuses a CA of the cluster: {defect.text}.", _ROTATE
     elif is_usage:
-        usages = tuple(dict.fromkeys(each.usage for each in defects))
+        usages = tuple(dict.fromkeys(identity.usage for identity in defects))
         summary = f"{named(identity)} lacks the extended key usage {listed(usages)}."
         fix = reissue(model, cluster, identity, f"Reissue it with {listed(usages)} added.", add_usages=usages)
     else:

@@ -63,12 +63,12 @@ def certificate_files(model: Model, _options: Options) -> Iterator[Finding | Gap
     for cluster in model.clusters:
         found = []
         for uses in by_file(cluster.identities):
-            files = [file for each in uses for file in (each.cert, each.key)]
+            files = [file for use in uses for file in (use.cert, use.key)]
             if unread := [file for file in files if file.unchecked]:
                 yield from (Gap(file.path, (uses[0].host.name,), f"it {file.error}") for file in unread)
             elif all(file.error != OUTSIDE_MOUNTS for file in files):
                 # Roles that share a certificate each have their own settings, and may name different keys.
-                faults = {each: fault for each in uses if (fault := _fault(model, cluster, each))}
+                faults = {use: fault for use in uses if (fault := _fault(model, cluster, use))}
                 found += [(first.role, _finding(cluster, faults)) for first in list(faults)[:1]]
         yield from once_for_all(cluster, found)
 
@@ -96,11 +96,11 @@ def _rewrite(identity: Identity, chain: list[Certificate], text: str) -> EditFil
 def _misordered(identity: Identity) -> Fault | None:
     """Go skips a block that a byte order mark hides, so the leaf may be in its place and still not come first."""
     intended = identity.bundle.intended
-    leaf = next((each for each in intended if _opens(identity.key, each)), None)
+    leaf = next((certificate for certificate in intended if _opens(identity.key, certificate)), None)
     if leaf is None:
         return None
     text = "Rewrite it as plain PEM, with the leaf first."
-    chain = [leaf, *(each for each in intended if each != leaf)]
+    chain = [leaf, *(certificate for certificate in intended if certificate != leaf)]
     why = f"does not load: {identity.bundle.flaw or f'its file starts with {identity.chain[0].subject}'}"
     return Fault(UNUSABLE, why, automatic(text, _rewrite(identity, chain, text)))
 
@@ -133,12 +133,12 @@ def _certificate_fault(model: Model, cluster: Cluster, identity: Identity) -> Fa
     why = file.error or f"does not load: {bundle.error}"
     if bundle.intended and (not file.public_key or file.path == identity.key.path):
         text = "Rewrite it as plain PEM."
-        chain = sorted(bundle.intended, key=lambda each: not _opens(identity.key, each))
+        chain = sorted(bundle.intended, key=lambda certificate: not _opens(identity.key, certificate))
         return Fault(UNUSABLE, why, automatic(text, _rewrite(identity, chain, text)))
     others = [
-        each
-        for each in identity.host.files.values()
-        if any(_opens(identity.key, leaf) for leaf in read_chain(each.text or "").certificates[:1])
+        file
+        for file in identity.host.files.values()
+        if any(_opens(identity.key, leaf) for leaf in read_chain(file.text or "").certificates[:1])
     ]
     if fix := _point_at(identity, identity.cert_origin, others):
         return Fault(UNUSABLE, why, fix)
@@ -167,8 +167,8 @@ def _key_fault(model: Model, cluster: Cluster, identity: Identity) -> Fault:
 
 def _serves_otherwise(model: Model, identity: Identity) -> bool:
     """The file named as its key is another certificate, or another's key, and must not be overwritten."""
-    identities = [each for cluster in model.clusters for each in cluster.identities if each.host is identity.host]
-    files = [file for each in identities if each.key_matches for file in (each.cert, each.key)]
+    identities = [other for cluster in model.clusters for other in cluster.identities if other.host is identity.host]
+    files = [file for other in identities if other.key_matches for file in (other.cert, other.key)]
     files += [authority.key for authority in model.authorities if authority.host is identity.host]
     files += [trust.file for cluster in model.clusters for trust in cluster.trusts if trust.host is identity.host]
     return identity.key.place in (file.place for file in files)
@@ -188,13 +188,13 @@ def _point_at(identity: Identity, origin: Origin | None, candidates: list[File])
 
 def _finding(cluster: Cluster, faults: dict[Identity, Fault]) -> Finding:
     uses, (identity, fault) = list(faults), next(iter(faults.items()))
-    by_setting = {each.cert_origin: fault.fix for each, fault in reversed(faults.items())}
+    by_setting = {identity.cert_origin: fault.fix for identity, fault in reversed(faults.items())}
     repointed = [fix for fix in by_setting.values() if any(isinstance(remedy, EditSettings) for remedy in fix.remedies)]
-    needed = any(each.service or in_use(each, cluster) for each in uses)
+    needed = any(use.service or in_use(use, cluster) for use in uses)
     evidence = [("file", located(identity.cert, identity.cert_origin))]
     evidence += [("key", located(identity.key, identity.key_origin))] if fault.kind is not UNUSABLE else []
-    services = [each.service for each in uses if each.service]
-    settings = [effect for each in uses for effect in settings_of(each)]
+    services = [use.service for use in uses if use.service]
+    settings = [effect for use in uses for effect in settings_of(use)]
     running = next((service for service in services if service.process), None)
     return Finding(
         fault.kind,

@@ -84,7 +84,7 @@ def _finding(model: Model, cluster: Cluster, kind: Kind, files: list[LeafFile], 
         ),
         needs=capabilities.all_of(
             capabilities.keeps_time(first.host) if len(hosts) == 1 else None,
-            *(signs(each) for each in first.path[1:] if under_dead_ca),
+            *(signs(certificate) for certificate in first.path[1:] if under_dead_ca),
         ),
     )
 

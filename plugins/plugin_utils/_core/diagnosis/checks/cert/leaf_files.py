@@ -39,7 +39,7 @@ class LeafFile:
 
     @property
     def is_used(self) -> bool:
-        return any(in_use(each, self.cluster) for each in self.uses)
+        return any(in_use(use, self.cluster) for use in self.uses)
 
     @cached_property
     def path(self) -> tuple[Certificate, ...]:
@@ -54,7 +54,7 @@ class LeafFile:
     @property
     def limit(self) -> datetime | None:
         """When the first of the CAs above it ends."""
-        return min((each.not_after for each in self.path[1:]), default=None)
+        return min((certificate.not_after for certificate in self.path[1:]), default=None)
 
     @property
     def ends_with_its_ca(self) -> bool:

@@ -44,7 +44,7 @@ NOT_SERVED = Kind(
 @check
 def loaded_authorities(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
-        for service in (each for each in cluster.services if each.process):
+        for service in (service for service in cluster.services if service.process):
             sound = (trust for trust in service.trusts.values() if trust.roots and not _is_repointed(trust))
             yield from filter(None, (_stale_trust(cluster, service, uses) for uses in trusts_by_file(sound)))
 
@@ -58,7 +58,7 @@ def _is_repointed(use: Trust | Identity) -> bool:
 def _stale_trust(cluster: Cluster, service: Service, uses: list[Trust]) -> Finding | None:
     trust, started = uses[0], service.process.started if service.process else 0
     age = (trust.file.modified or 0) - started
-    refused = [link for each in uses for link in _wrongly_refused(cluster, each)]
+    refused = [link for use in uses for link in _wrongly_refused(cluster, use)]
     # A copy may keep its date, but then the refusal names the cause.
     if age <= CLOCK_SLACK and not any("UNKNOWN_CA" in link.detail.upper() for link in refused):
         return None
@@ -110,7 +110,7 @@ def served_certificates(model: Model, _options: Options) -> Iterator[Finding]:
     for member in model.members:
         served = (member.identities.get(role) for role in ("server", "peer"))
         for uses in by_file(each for each in served if each and each.key_matches and not _is_repointed(each)):
-            stale = [link for each in uses for link in _direct_links(member, each) if link.served[0] != each.leaf]
+            stale = [link for use in uses for link in _direct_links(member, use) if link.served[0] != use.leaf]
             if stale and member.process:
                 yield _not_served(member, uses[0], stale)
 

@@ -57,7 +57,7 @@ class Need:
 def names(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
         lacks = ((member, _lacking(member)) for member in cluster.members)
-        yield from once_for_all(cluster, ((None, _finding(model, member, each)) for member, each in lacks if each))
+        yield from once_for_all(cluster, ((None, _finding(model, member, needs)) for member, needs in lacks if needs))
 
 
 def _lacking(member: Member) -> dict[Identity, list[Need]]:
@@ -100,7 +100,7 @@ def _needs(member: Member, identity: Identity) -> Iterator[Need]:
 
 def _passes_through(links: list[Link], url: str, member: Member) -> bool:
     """A balancer that ends TLS shows a certificate of its own."""
-    leaves = {server.leaf for each in member.cluster.members if (server := each.identities.get("server"))}
+    leaves = {server.leaf for peer in member.cluster.members if (server := peer.identities.get("server"))}
     return any(link.url == url and link.served and link.served[0] in leaves for link in links)
 
 
@@ -134,7 +134,7 @@ def _finding(model: Model, member: Member, lacking: dict[Identity, list[Need]]) 
         all_fixes(fixes),
         tuple(evidence),
         breaks=capabilities.all_of(*map(capabilities.covers, lacking)),
-        needs=capabilities.all_of(*premises, *(genuine(each.host, each.cert) for each in lacking)),
+        needs=capabilities.all_of(*premises, *(genuine(identity.host, identity.cert) for identity in lacking)),
     )
 
 

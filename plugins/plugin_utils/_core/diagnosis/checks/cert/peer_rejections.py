@@ -35,7 +35,7 @@ def judge_lines(
 def _rejections(leaf: Certificate, lines: Iterable[str]) -> dict[str, list[str | None]]:
     """By source: what each line says of the lookup, or None where the line is about another certificate."""
     found: dict[str, list[str | None]] = defaultdict(list)
-    for line in (each.replace("\\", "") for each in lines):
+    for line in (line.replace("\\", "") for line in lines):
         if (match := _NO_NAME.search(line)) and (source := as_address(match[1])):
             is_same = set(re.findall(r'"([^"]*)"', match[2])) == set(leaf.dns_names)
             found[source].append((match[3] or "it gave other names") if is_same else None)
@@ -53,7 +53,7 @@ def _verdict(
     resolved: Mapping[str, Sequence[str]],
     version: Version | None,
 ) -> dict[str, Any]:
-    own = [each for each in logged if each]
+    own = [line for line in logged if line]
     answers = [] if names is None else [names]
     verdict: str = outcome(leaf, source, answers, resolved, version)
     if verdict == "ptr_only" and own:
@@ -66,7 +66,7 @@ def _verdict(
         "source": source,
         "verdict": verdict,
         "lines": len(own),
-        "lookups": list(dict.fromkeys([*own, *(", ".join(each) or "no name" for each in answers)])),
+        "lookups": list(dict.fromkeys([*own, *(", ".join(answer) or "no name" for answer in answers)])),
         "matching_sans": sans,
         "matching_record": record,
         "fix": None if verdict == "accepted" else fix,

@@ -132,8 +132,8 @@ def _floats(pair: Pair) -> bool:
     if pair.source in (*own, *map(str, host.variables.values())):
         return False
     interfaces = map(ip_interface, host.found["addresses"])
-    alone = any(str(each.ip) == pair.source and each.network.num_addresses == 1 for each in interfaces)
-    return alone or any(pair.source in each.host.addresses for each in member.cluster.members if each.host is not host)
+    alone = any(str(interface.ip) == pair.source and interface.network.num_addresses == 1 for interface in interfaces)
+    return alone or any(pair.source in peer.host.addresses for peer in member.cluster.members if peer.host is not host)
 
 
 def _rejected(model: Model, pairs: list[Pair], floats: bool) -> Finding:
@@ -217,7 +217,7 @@ def _add_sources(model: Model, pairs: list[Pair], lasting: bool = True) -> Fix:
     return all_fixes(
         [
             reissue(model, pair.dialler.cluster, pair.identity, text, add_sans=(pair.source,))
-            for pair in {(each.identity, each.source): each for each in pairs}.values()
+            for pair in {(other.identity, other.source): other for other in pairs}.values()
         ]
     )
 

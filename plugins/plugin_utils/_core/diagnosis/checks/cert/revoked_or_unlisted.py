@@ -60,7 +60,7 @@ Refusals = list[tuple[Member, str]]
 
 
 def _refusals(uses: list[Identity], cluster: Cluster, refuses: Callable[[Member, Identity], list[str]]) -> Refusals:
-    judges = ((trust.service, each) for each in uses for trust in verifiers(each, cluster))
+    judges = ((trust.service, use) for use in uses for trust in verifiers(use, cluster))
     found = ((member, name) for member, each in judges if isinstance(member, Member) for name in refuses(member, each))
     return list(dict.fromkeys(found))
 
@@ -77,7 +77,7 @@ def _barred(kind: Kind, uses: list[Identity], cluster: Cluster, summary: str, re
     identity = uses[0]
     return Finding(
         kind,
-        Severity.CRITICAL if any(in_use(each, cluster) for each in uses) else Severity.INFO,
+        Severity.CRITICAL if any(in_use(use, cluster) for use in uses) else Severity.INFO,
         (identity.host.name,),
         summary,
         advice(kind.fix),
@@ -102,7 +102,7 @@ def revocations(model: Model, options: Options) -> Iterator[Finding | Gap]:
 
 
 def _revoked(uses: list[Identity], cluster: Cluster, listings: Refusals) -> Finding:
-    affected = [each for each in uses if any(_revokes(member, each) for member, _unused in listings)]
+    affected = [use for use in uses if any(_revokes(member, use) for member, _unused in listings)]
     summary = f"{named(affected[0])}, with the serial number {uses[0].chain[0].serial:x}, is revoked"
     refusals = [(member, name) for member, name in listings if not grpc_skips_crl(member, _port_of_setting(name))]
     if refusals:
@@ -180,7 +180,7 @@ def allow_lists(model: Model, _options: Options) -> Iterator[Finding]:
         for uses in by_file(identity for identity in cluster.identities if identity.leaf and in_use(identity, cluster)):
             refusals = _refusals(uses, cluster, _excludes)
             # Where another member would take it, or nobody is let in at all, the list is wrong.
-            welcome = any(not any(_excludes(member, each) for each in uses) for member in cluster.members)
+            welcome = any(not any(_excludes(member, use) for use in uses) for member in cluster.members)
             if welcome or any(_admits_nobody(*refusal) for refusal in refusals):
                 for refusal in refusals:
                     too_strict.setdefault(refusal, []).append(uses[0])
@@ -198,9 +198,9 @@ def _excludes(member: Member, identity: Identity) -> list[str]:
         allowed = list(value) if isinstance(value, tuple) else [str(value)] if value else []
         by_name = name.endswith("-cn")
         known = [
-            each
-            for each in allowed
-            if (each == leaf.common_name if by_name else not missing_sans(leaf, [each], member.go))
+            permitted
+            for permitted in allowed
+            if (permitted == leaf.common_name if by_name else not missing_sans(leaf, [permitted], member.go))
         ]
         refusing += [name] if allowed and not known else []
     return refusing
@@ -208,7 +208,7 @@ def _excludes(member: Member, identity: Identity) -> list[str]:
 
 def _admits_nobody(member: Member, name: str) -> bool:
     callers = [each for each in member.cluster.identities if each.leaf and name in ALLOW_LISTS[_port(each)]]
-    return all(name in _excludes(member, each) for each in callers if each.usage == "clientAuth")
+    return all(name in _excludes(member, identity) for identity in callers if identity.usage == "clientAuth")
 
 
 def _strict_list(member: Member, name: str, refused: list[Identity]) -> Finding:

@@ -37,7 +37,7 @@ def premises(uses: Sequence[Trust]) -> frozenset[Hashable]:
 
 def unless_shared(trust: Trust, cluster: Cluster, fix: Fix) -> Fix:
     """etcd's CA must not go into kube-apiserver's client CA file, where it would let etcd's clients log in."""
-    for apiserver in (each for each in cluster.apiservers if each.host is trust.host):
+    for apiserver in (apiserver for apiserver in cluster.apiservers if apiserver.host is trust.host):
         for name in _OTHER_USES:
             if (path := apiserver.config.text(name)) and host_path(apiserver.launch, path) == trust.file.path:
                 return advice(
@@ -55,4 +55,4 @@ def grpc_skips_crl(member: Member, port: Port) -> bool:
 def is_revoked(identity: Identity, member: Member, port: Port) -> bool:
     """Whether it is on the member's list, even where the member fails to apply that."""
     serials = read_crl(file_of(member, f"{port}-crl-file").text or "") or frozenset()
-    return any(each.serial in serials for each in identity.chain)
+    return any(certificate.serial in serials for certificate in identity.chain)

@@ -70,7 +70,7 @@ def _refuses(service: Service, certificate: Certificate) -> bool:
 
 def _outcome(readers: Sequence[Service], certificate: Certificate, target: Version | None) -> tuple[Severity, str]:
     if refusing := [service for service in readers if _refuses(service, certificate)]:
-        return Severity.CRITICAL, f"so {listed(sorted({each.program for each in refusing}))} cannot parse it"
+        return Severity.CRITICAL, f"so {listed(sorted({service.program for service in refusing}))} cannot parse it"
     if target and _is_strict_etcd(target) and any(isinstance(service, Member) for service in readers):
         return Severity.WARNING, f"so etcd {target} will not parse it"
     return Severity.INFO, "so programs built with Go 1.23 or later may not parse it"
@@ -86,8 +86,8 @@ def _shown(
 ) -> Finding:
     identity, is_leaf = uses[0], flawed == uses[0].leaf
     # A program that presents a chain parses only the leaf. One that verifies it parses every certificate.
-    owners = [each.service for each in uses if each.service and is_leaf]
-    trusts = (trust for each in uses if in_use(each, cluster) for trust in verifiers(each, cluster))
+    owners = [use.service for use in uses if use.service and is_leaf]
+    trusts = (trust for use in uses if in_use(use, cluster) for trust in verifiers(use, cluster))
     severity, outcome = _outcome([*owners, *(trust.service for trust in trusts if trust.service)], flawed, target)
     subject = named(identity) if is_leaf else f"{flawed.subject}, in the chain of {named(identity)},"
     finding = Finding(
@@ -107,7 +107,7 @@ def _shown(
 
 
 def _trusted(uses: list[Trust], flawed: Certificate, target: Version | None) -> Finding:
-    trust, readers = uses[0], [each.service for each in uses if each.service]
+    trust, readers = uses[0], [use.service for use in uses if use.service]
     severity, outcome = _outcome(readers, flawed, target)
     stopped = [service for service in readers if _refuses(service, flawed)]
     return Finding(

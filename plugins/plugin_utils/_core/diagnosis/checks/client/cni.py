@@ -29,8 +29,8 @@ STALE_COPY = Kind(
 def cni_copies(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
         nodes = [client for client in cluster.clients if client.identity.role == "cni"]
-        originals = {each.identity.host: each for each in nodes if not cni_of(each.identity)}
-        for copy in (each for each in nodes if cni_of(each.identity) and each.identity.host in originals):
+        originals = {client.identity.host: client for client in nodes if not cni_of(client.identity)}
+        for copy in (client for client in nodes if cni_of(client.identity) and client.identity.host in originals):
             if remedies := dict(_refreshments(copy, originals[copy.identity.host], cluster)):
                 yield _finding(copy, remedies)
 

@@ -51,7 +51,7 @@ _LEAVES = "Flags, your own variables and scripts such as etcdctl.sh keep working
 @check
 def etcdctl_in_a_shell(model: Model, _options: Options) -> Iterator[Finding]:
     for host in model.hosts.values():
-        member = main_member([each for each in model.members if each.host is host])
+        member = main_member([member for member in model.members if member.host is host])
         # Where the member itself does not answer, the shell is not why etcdctl fails.
         if member and member.is_up and (login := read_login(host)):
             yield from _conflicts(member, login)
@@ -90,7 +90,7 @@ def _comes_before_ours(place: str) -> bool:
 
 def _lacks(member: Member, login: Login) -> Iterator[Finding]:
     named = [(wrapper.place, wrapper.missing) for wrapper in login.wrappers]
-    named += [(each["place"], each["missing"]) for each in login.exported.values()]
+    named += [(variable["place"], variable["missing"]) for variable in login.exported.values()]
     if gone := [(place, path) for place, paths in named for path in paths]:
         yield _stale(member, gone)
         return

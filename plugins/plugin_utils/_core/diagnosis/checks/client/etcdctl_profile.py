@@ -29,7 +29,7 @@ class ClientSettings:
 
 def main_member(members: list[Member]) -> Member | None:
     """Of those of one host: not the one that holds only events."""
-    return min(members, key=lambda each: ":2379" not in each.live_config.text("listen-client-urls"), default=None)
+    return min(members, key=lambda member: ":2379" not in member.live_config.text("listen-client-urls"), default=None)
 
 
 def settings_for(member: Member) -> ClientSettings:
@@ -37,7 +37,7 @@ def settings_for(member: Member) -> ClientSettings:
     urls = network_urls(member.access["client_urls"])
     server = member.identities.get("server")
     leaf = server.leaf if server else None
-    url = next((each for each in urls if not (each.is_tls and leaf and missing_sans(leaf, [each.host]))), None)
+    url = next((url for url in urls if not (url.is_tls and leaf and missing_sans(leaf, [url.host]))), None)
     url = url or next(iter(urls), None)
     if not url or not url.is_tls:
         return ClientSettings(str(url or ""))

@@ -43,7 +43,7 @@ def advertised_urls(model: Model, _options: Options) -> Iterator[Finding]:
 
 def _unreachable(model: Model, member: Member, port: Port) -> Finding | None:
     urls = urls_of(member.config, ADVERTISE[port])
-    has_remote_peer = any(each.host is not member.host for each in member.cluster.members)
+    has_remote_peer = any(peer.host is not member.host for peer in member.cluster.members)
     if not urls or not has_remote_peer or not all(url.is_local or url.is_wildcard for url in urls):
         return None
     # In place of its default, etcd advertises the address of the default route where it listens everywhere.
@@ -77,10 +77,10 @@ def _unserved(model: Model, member: Member, port: Port) -> Finding | None:
 
 def _is_relied_on(url: Url, member: Member, port: Port) -> bool:
     """Whether clients depend on the URL, so that the listener is wrong. With no known client, compare the members."""
-    if dialled := [each for each in dialled_urls(member, port) if not each.is_local]:
-        return any((each.scheme, each.port) == (url.scheme, url.port) for each in dialled)
-    peers = [each for each in member.cluster.members if each.host is not member.host]
-    customs = {(each.scheme, each.port) for peer in peers for each in urls_of(peer.config, ADVERTISE[port])}
+    if dialled := [other for other in dialled_urls(member, port) if not other.is_local]:
+        return any((other.scheme, other.port) == (url.scheme, url.port) for other in dialled)
+    peers = [peer for peer in member.cluster.members if peer.host is not member.host]
+    customs = {(other.scheme, other.port) for peer in peers for other in urls_of(peer.config, ADVERTISE[port])}
     return (url.scheme, url.port) in customs
 
 
@@ -97,7 +97,7 @@ def _listen(member: Member, port: Port, dead: list[Url]) -> Fix:
         if listener.is_wildcard or listener.host == url.host
     }
     kept = rewritten(member, name, changes).split(",")
-    added = [url for url in wanted if not any(accepts(each, url, host) for each in network_urls(kept))]
+    added = [url for url in wanted if not any(accepts(other, url, host) for other in network_urls(kept))]
     value = ",".join([*map(str, added), *kept])
     secure_before = any(url.is_tls for url in listeners)
     if secure_before and not all(url.is_tls for url in wanted):

@@ -25,7 +25,7 @@ _NAME = "initial-cluster"
 def initial_cluster(model: Model, _options: Options) -> Iterator[Finding]:
     for member in readable(model.members):
         config, right = member.config, listed_cluster(member)
-        problem = next((each for each in config.problems if each.kind is INITIAL_CLUSTER), None)
+        problem = next((problem for problem in config.problems if problem.kind is INITIAL_CLUSTER), None)
         if not right or (problem and problem.edits):
             continue
         if problem:

@@ -47,9 +47,9 @@ def main_address(member: Member) -> str | None:
     """The address that the cluster knows it by, else the inventory's, else the only one."""
     own, host = own_addresses(member), member.host
     urls = [url for name in ADVERTISE.values() for url in urls_of(member.config, name)] + stored_urls(member)
-    known = [each for url in urls for each in sorted(addresses_of(url, host))]
+    known = [address for url in urls for address in sorted(addresses_of(url, host))]
     known += [str(host.variables.get(name)) for name in ("ip", "access_ip", "ansible_host")]
-    return next((each for each in known if each in own), own[0] if len(own) == 1 else None)
+    return next((address for address in known if address in own), own[0] if len(own) == 1 else None)
 
 
 def stored_urls(member: Member) -> list[Url]:

@@ -64,7 +64,7 @@ def _is_foreign(socket: Socket, member: Member, model: Model) -> bool:
     if member.is_up and socket.port in {url.port for name in LISTENERS for url in urls_of(member.live_config, name)}:
         return False
     # An etcd that the first visit did not see is this member, started again since.
-    others = {each.process.pid for each in model.members if each.host is member.host and each.process}
+    others = {other.process.pid for other in model.members if other.host is member.host and other.process}
     return socket.program != "etcd" or socket.pid in others
 
 
@@ -77,10 +77,10 @@ def _give_way(member: Member, clashes: list[tuple[str, Url, Socket]]) -> Fix | N
         if port is None and (member.pod or name != "listen-metrics-urls"):
             return None
         wanted = _expected_urls(member, port) if port else []
-        changes = {url: _free_parts(url, wanted, sockets) for each, url, _unused in clashes if each == name}
+        changes = {url: _free_parts(url, wanted, sockets) for clash, url, _unused in clashes if clash == name}
         settings[name] = rewritten(member, name, changes) or None
         left = network_urls((settings[name] or "").split(","))
-        if port and not (left and all(any(accepts(each, url, host) for each in left) for url in wanted)):
+        if port and not (left and all(any(accepts(other, url, host) for other in left) for url in wanted)):
             return None
     told = listed(f"{name} to {value or 'nothing'}" for name, value in settings.items())
     return on_request(f"Leave that address to the other program: set {told}.", change(member, settings))

@@ -20,7 +20,7 @@ CLOCK_SLACK = 2
 def change(service: Service, settings: Mapping[str, str | None]) -> EditSettings:
     version = (service.version or max(known_releases())) if isinstance(service, Member) else None
     edits = (setting_edits(service.config, service.launch, version, *pair) for pair in settings.items())
-    return EditSettings(service, tuple(edit for each in edits for edit in each))
+    return EditSettings(service, tuple(edit for choice in edits for edit in choice))
 
 
 def joined(urls: Iterable[Url]) -> str:
@@ -45,7 +45,7 @@ def running_value(service: Service, name: str) -> str | None:
 
 def listed_cluster(member: Member) -> str | None:
     """initial-cluster as the member list gives it. None where the list does not say, or lacks this member."""
-    names = {each.stored: each.name for each in member.cluster.members}
+    names = {peer.stored: peer.name for peer in member.cluster.members}
     entries = [
         (names.get(entry) if entry == member.stored else entry.name or names.get(entry), entry)
         for entry in member.cluster.stored

@@ -26,7 +26,7 @@ TLS_VERSIONS = Kind(
 
 @check
 def tls_versions(model: Model, _options: Options) -> Iterator[Finding]:
-    for member in (each for each in model.members if each.config.text("tls-min-version") == "TLS1.3"):
+    for member in (member for member in model.members if member.config.text("tls-min-version") == "TLS1.3"):
         callers = [
             service
             for service in member.cluster.services

@@ -31,7 +31,7 @@ def runs_haproxy(host: Host | None) -> bool:
 def use_metrics_listener(cluster: Cluster, checks: Sequence[Stream], port: int) -> Fix:
     """A balancer checks every member, so each gets the listener, unless the checks all come over loopback."""
     local = all(ip_address(stream.explanation.remote or "0.0.0.0").is_loopback for stream in checks)
-    members = [each for each in cluster.members if not local or any(stream.service is each for stream in checks)]
+    members = [member for member in cluster.members if not local or any(stream.service is member for stream in checks)]
     if any(not member.version or member.version < (3, 3) for member in members):
         return advice(_WITH_CERTIFICATE)
     remedies, servers = [], []
@@ -73,7 +73,7 @@ def _listeners_on(member: Member, setting: str, address: str) -> list[Url]:
 
 
 def _add_listener(member: Member, address: str, port: int, url: str) -> EditSettings:
-    own = [each.port for name in (_SETTING, *LISTEN.values()) for each in _listeners_on(member, name, address)]
+    own = [other.port for name in (_SETTING, *LISTEN.values()) for other in _listeners_on(member, name, address)]
     bound = [socket.port for socket in member.host.sockets if socket.address in (address, "0.0.0.0", "::")]
     if port in (*own, *bound):
         raise RaftmendError(f"Port {port} is taken on {member.host.name}: choose another with raftmend_metrics_port.")

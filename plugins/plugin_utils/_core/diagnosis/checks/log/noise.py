@@ -79,7 +79,7 @@ def _suspect(model: Model, stream: Stream) -> _Suspect | None:
     if stream.explanation.listener == "peer":
         apiservers = []
     old = [apiserver for apiserver in apiservers if apiserver.version and apiserver.version < (1, 12)]
-    if any(_checks_health_of(each, stream) for each in old):
+    if any(_checks_health_of(apiserver, stream) for apiserver in old):
         return _OLD_APISERVER
     if remote is member.host and member.pod and any("tcpSocket" in probe.handler for probe in member.pod.probes):
         return _KUBELET

@@ -48,8 +48,8 @@ def with_logs(findings: Sequence[Finding], model: Model, options: Options) -> li
     # Log lines that a known finding explains are not reported again.
     troubled = {host for finding in findings if finding.severity is Severity.CRITICAL for host in finding.hosts}
     for cluster in model.clusters:
-        own = [each for each in unexplained if each.service in cluster.members and each.goes_on(_PATIENCE)]
-        findings += _refused_clients(cluster, [each for each in own if _is_news(each, troubled)], options)
+        own = [stream for stream in unexplained if stream.service in cluster.members and stream.goes_on(_PATIENCE)]
+        findings += _refused_clients(cluster, [stream for stream in own if _is_news(stream, troubled)], options)
     return findings
 
 
@@ -99,4 +99,4 @@ def _severity(group: Sequence[Stream]) -> Severity:
     if _is_health_check(first) and first.explanation.pattern == "no-common-version":
         return Severity.INFO
     may_be_a_person = "load-balancer-check" in first.explanation.causes
-    return Severity.INFO if may_be_a_person and all(each.span < _PERSISTENT for each in group) else Severity.WARNING
+    return Severity.INFO if may_be_a_person and all(stream.span < _PERSISTENT for stream in group) else Severity.WARNING

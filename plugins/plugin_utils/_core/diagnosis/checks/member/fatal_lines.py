@@ -61,7 +61,7 @@ def cause_of_death(service: Service) -> Explanation | None:
     since = max((line.time for line in attempt if line.time), default=None)
     # What keeps kubelet from starting it now is newer than whatever its last container said.
     newer = [each for each in _kubelet_faults(service) if not since or (each.line.time or since) > since]
-    return next((each for each in reversed(newer) if each.known.blocks_start), own)
+    return next((explanation for explanation in reversed(newer) if explanation.known.blocks_start), own)
 
 
 def fatal_lines(service: Service) -> list[str]:
@@ -71,7 +71,7 @@ def fatal_lines(service: Service) -> list[str]:
         return [telling_text(cause.line)]
     # A container that kubelet kills, or cannot start, has nothing to say itself.
     telling = [cause] if cause else [each for each in faults if each.pattern != "crash-loop"] or faults
-    return [f"kubelet: {telling_text(each.line)}" for each in telling[-1:]]
+    return [f"kubelet: {telling_text(explanation.line)}" for explanation in telling[-1:]]
 
 
 def _latest_attempt(service: Service) -> list[_Line]:

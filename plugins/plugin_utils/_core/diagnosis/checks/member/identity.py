@@ -65,9 +65,9 @@ def identities(model: Model, _options: Options) -> Iterator[Finding]:
 
 def _stray(member: Member) -> Finding:
     cluster, status = member.cluster, member.status
-    ours = [each for each in cluster.members if each.status.cluster_id == cluster.id]
+    ours = [peer for peer in cluster.members if peer.status.cluster_id == cluster.id]
     fix = rejoining(member)
-    if len(ours) < cluster.quorum or (status.revision or 0) > max(each.status.revision or 0 for each in ours):
+    if len(ours) < cluster.quorum or (status.revision or 0) > max(other.status.revision or 0 for other in ours):
         fix = f"Make sure which side has the data that you want, and take a snapshot of both. If it is not this: {fix}"
     return Finding(
         WRONG_CLUSTER,
@@ -159,7 +159,7 @@ def _removed(member: Member) -> Finding:
             *([("data", f"{member.storage.path} is that of member {own_id}")] if own_id else []),
             (
                 "members",
-                listed(f"{each.name or 'unstarted'} ({each.id})" for each in member.cluster.stored) or "unknown",
+                listed(f"{stored.name or 'unstarted'} ({stored.id})" for stored in member.cluster.stored) or "unknown",
             ),
         ),
         breaks=capabilities.all_of(
@@ -200,7 +200,7 @@ def _data_lost(member: Member) -> Finding | None:
 
 def _peers_have_data(member: Member) -> bool:
     """Without a member list, that is the sign of a cluster that is past its first start."""
-    return not member.cluster.stored and any(each.status.revision for each in member.cluster.members)
+    return not member.cluster.stored and any(peer.status.revision for peer in member.cluster.members)
 
 
 @check

@@ -41,16 +41,16 @@ def blamed_hosts(link: Link, links: Sequence[Link]) -> tuple[Hashable, tuple[str
 
 def _reaches_nobody(link: Link, links: Sequence[Link]) -> bool:
     """It tries several other hosts, and every one fails alike."""
-    tried = [each for each in link.source.links if each.is_remote and each in links]
+    tried = [other for other in link.source.links if other.is_remote and other in links]
     alike = _PATH_FAULTS if link.failure in _PATH_FAULTS else (link.failure,)
-    return link.is_remote and len(tried) > 1 and all(each.failure in alike for each in tried)
+    return link.is_remote and len(tried) > 1 and all(other.failure in alike for other in tried)
 
 
 def _with_isolated(link: Link, links: Sequence[Link]) -> tuple[str, tuple[str]] | None:
     """A client's failure belongs to a host that the peers cannot reach either."""
     if link.port == "client" and link.target:
-        from_peers = [each for each in links if each.target is link.target and each.port == "peer"]
-        if from_peers and all(each.failure is link.failure for each in from_peers):
+        from_peers = [other for other in links if other.target is link.target and other.port == "peer"]
+        if from_peers and all(other.failure is link.failure for other in from_peers):
             return link.target.host.name, (link.target.host.name,)
     return None
 

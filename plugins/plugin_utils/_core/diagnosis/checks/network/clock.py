@@ -91,7 +91,7 @@ def _finding(host: Host, leads: dict[Host, float]) -> Finding:
         CLOCK,
         Severity.WARNING,
         (host.name,),
-        f"{host.name}'s clock is {amount} {direction} {listed(each.name for each in leads)}.",
+        f"{host.name}'s clock is {amount} {direction} {listed(other.name for other in leads)}.",
         advice(CLOCK.fix),
         (("clock", f"{host.now:%Y-%m-%d %H:%M:%S} UTC when it was read"),),
         breaks=capabilities.all_of(capabilities.keeps_time(host)),

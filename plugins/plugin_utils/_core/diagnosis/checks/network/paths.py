@@ -163,7 +163,7 @@ def _is_vital(link: Link) -> bool:
     if not isinstance(source, Member):
         is_unknown = not link.target and link.failure is not Failure.NO_HTTP2
         may_be_a_slip = is_unknown or link.failure in (Failure.REFUSED, *MISDIRECTED)
-        return not may_be_a_slip or not any(each.works for each in source.links)
+        return not may_be_a_slip or not any(other.works for other in source.links)
     # Only unknown clients use the advertised client URL. Raft depends on the voters' stored peer URLs.
     stored = source.cluster.stored
     to_voter = not stored or any(link.url in entry.peer_urls and not entry.is_learner for entry in stored)

@@ -35,7 +35,7 @@ def proxies(model: Model, _options: Options) -> Iterator[Finding]:
     for service in model.services:
         live = service.process.env if service.process else {}
         # What no file of its own sets may come from systemd's defaults, and then stays.
-        planned = {**live, **{each.name: each.value for each in service.launch.env}}
+        planned = {**live, **{variable.name: variable.value for variable in service.launch.env}}
         now, later = captured_links(service, live), captured_links(service, planned)
         if now or later:
             yield _finding(service, planned, now, later)
@@ -44,7 +44,9 @@ def proxies(model: Model, _options: Options) -> Iterator[Finding]:
 def _finding(service: Service, env: Mapping[str, str], now: dict[Link, str], later: dict[Link, str]) -> Finding:
     captured = {**now, **later}
     name = next(iter(captured.values()))
-    place = next((each.place for each in reversed(service.launch.env) if each.name == name), "its environment")
+    place = next(
+        (variable.place for variable in reversed(service.launch.env) if variable.name == name), "its environment"
+    )
     is_member = isinstance(service, Member)
     felt = now if service.process else later
     return Finding(
@@ -88,7 +90,7 @@ def _fix(service: Service, env: Mapping[str, str], captured: dict[Link, str]) ->
     name = variable(env, "NO_PROXY") or "NO_PROXY"
     added = list(dict.fromkeys(url.host for url in urls if not url.is_local and not url.is_wildcard))
     text = f"Add {','.join(added)} to {name}, and restart {service.program}."
-    written = {each.name: each for each in service.launch.env}
+    written = {variable.name: variable for variable in service.launch.env}
     if name in written and written[name].opaque:
         return advice(text)
     value = ",".join(filter(None, (env.get(name, "").strip(", "), *added)))

@@ -56,10 +56,10 @@ def _by_metrics(member: Member, names: Sequence[str], wanted_port: int) -> Fix:
     plain = [url for url in urls_of(member.config, METRICS) if not url.is_tls]
     added: list[Remedy] = []
     if not plain:
-        taken = {each.url.port for each in listeners(member)} | {socket.port for socket in member.host.sockets}
+        taken = {listener.url.port for listener in listeners(member)} | {socket.port for socket in member.host.sockets}
         plain = [Url("http", "127.0.0.1", next(port for port in count(wanted_port) if port not in taken))]
         added = [change(member, {METRICS: ",".join([*member.config.items(METRICS), str(plain[0])])})]
-    url = dialable(min(plain, key=lambda each: not each.is_local))
+    url = dialable(min(plain, key=lambda url: not url.is_local))
     paths = {name: _page(member.version, name) for name in names}
     handlers = {
         name: {"httpGet": {"host": url.host, "path": path, "port": url.port, "scheme": "HTTP"}}
@@ -106,7 +106,7 @@ def _by_exec(model: Model, member: Member, names: Sequence[str]) -> Fix:
 
 def _own_endpoint(member: Member) -> Url | None:
     server = member.identities.get("server")
-    urls = sorted(map(dialable, urls_of(member.config, LISTEN["client"])), key=lambda each: not each.is_local)
+    urls = sorted(map(dialable, urls_of(member.config, LISTEN["client"])), key=lambda url: not url.is_local)
     leaf = server.leaf if server else None
     return next((url for url in urls if not url.is_tls or (leaf and not missing_sans(leaf, [url.host]))), None)
 

@@ -59,7 +59,7 @@ def probes(model: Model, options: Options) -> Iterator[Finding | Gap]:
         failing = [(probe, why) for probe in every if (why := why_failing(member, probe))]
         if failing:
             yield _cannot_pass(model, member, failing, options)
-        for probe in (each for each in every if each not in (probe for probe, _unused in failing)):
+        for probe in (other for other in every if other not in (probe for probe, _unused in failing)):
             if "exec" in probe.handler and not read_call(probe, member):
                 yield Gap(f"etcd's {probe.name}", (member.host.name,), "only a run can tell what its command does")
             elif probe.name == LIVENESS and _asks_the_cluster(member, probe):
@@ -71,7 +71,7 @@ def _cannot_pass(model: Model, member: Member, failing: list[tuple[Probe, str]],
     killer = next((probe for probe in broken if probe.name != _READINESS), None)
     result = "so kubelet keeps killing etcd" if killer else "so its pod is never ready"
     evidence = [_shown(probe) for probe in broken]
-    evidence += [("listens", ", ".join(str(each.url) for each in listeners(member)))]
+    evidence += [("listens", ", ".join(str(listener.url) for listener in listeners(member)))]
     if killer:
         evidence += [("kills", f"about {_seconds_until_kill(killer)} s after each start")]
     return Finding(
@@ -99,7 +99,7 @@ def _fix(model: Model, member: Member, broken: list[Probe], options: Options) ->
     if calls[0] and all(call and call.cert == calls[0].cert for call in calls):
         identity = shown_by(member, calls[0])
         why = why_refused(member, identity)
-        if why and identity.key_matches and all(str(why_failing(member, each)).endswith(why) for each in broken):
+        if why and identity.key_matches and all(str(why_failing(member, probe)).endswith(why) for probe in broken):
             fix = reissue(model, member.cluster, identity, f"Reissue {identity.cert.path}.", add_usages=("clientAuth",))
             if fix.mode is FixMode.AUTOMATIC:
                 return fix

@@ -114,8 +114,8 @@ def _port_clash(resolved: Resolved, name: str, url: Url, other_name: str, other:
         return refusal(CONFLICT, summary, "Give each its own port.", [origin, resolved.config.origin(other_name)])
     summary = f"{resolved.key(name)} has both {url} and {other}, and the second finds the port taken by the first."
     kept: list[Url] = []
-    for candidate in sorted(resolved.urls(name), key=lambda each: not each.is_wildcard):
-        if not any(_overlap(candidate, each) and candidate.scheme == each.scheme for each in kept):
+    for candidate in sorted(resolved.urls(name), key=lambda url: not url.is_wildcard):
+        if not any(_overlap(candidate, earlier) and candidate.scheme == earlier.scheme for earlier in kept):
             kept.append(candidate)
     if origin is None or url.scheme != other.scheme:
         return refusal(CONFLICT, summary, "Keep one of them.", [origin])

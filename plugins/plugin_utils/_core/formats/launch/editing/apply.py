@@ -95,7 +95,7 @@ def _named(launch: Launch, name: str) -> list[Flag]:
 def _values(launch: Launch) -> dict[tuple[str, str], object]:
     values: dict[tuple[str, str], object] = {("env", variable.name): variable.value for variable in launch.env}
     for flag in flags_of(launch):
-        values["flag", flag.name] = [each.value for each in _named(launch, flag.name)]
+        values["flag", flag.name] = [occurrence.value for occurrence in _named(launch, flag.name)]
     return values
 
 

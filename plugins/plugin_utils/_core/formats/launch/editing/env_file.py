@@ -25,25 +25,25 @@ class EnvEditor:
         found = self._occurrences(text, name)
         if not found:
             return self._append(text, f"{'export ' * self.export}{name}={self._spell(value, '')}")
-        for index, each in enumerate(reversed(found)):
-            if isinstance(each, Line):
-                text = self._rewrite(text, each, each.value if index else value)
+        for index, occurrence in enumerate(reversed(found)):
+            if isinstance(occurrence, Line):
+                text = self._rewrite(text, occurrence, occurrence.value if index else value)
             elif not index:
-                text = self._replace(text, each, value)
+                text = self._replace(text, occurrence, value)
         return text
 
     def remove(self, text: str, name: str) -> str:
-        for each in reversed(self._occurrences(text, name)):
-            start, end = line_start(text, each.start), line_end(text, each.end)
-            before, after = text[start : each.start], text[each.end : end]
+        for occurrence in reversed(self._occurrences(text, name)):
+            start, end = line_start(text, occurrence.start), line_end(text, occurrence.end)
+            before, after = text[start : occurrence.start], text[occurrence.end : end]
             if not (re.fullmatch(r"\s*(export\s+)?", before) and re.fullmatch(r"\s*(#.*)?", after)):
-                text = splice(text, each.start, each.end)
+                text = splice(text, occurrence.start, occurrence.end)
             elif self._hides_next_line(text[:start]):
                 text = splice(text, start, end)
             else:
-                text = delete_lines(text, each.start, each.end)
+                text = delete_lines(text, occurrence.start, occurrence.end)
                 # Only docker would still read the next line once it moves up behind the byte order mark.
-                text = text.removeprefix(BOM) if each.start == 0 and self.dialect != "docker" else text
+                text = text.removeprefix(BOM) if occurrence.start == 0 and self.dialect != "docker" else text
         return text
 
     def _occurrences(self, text: str, name: str) -> list[Assignment | Line]:
@@ -53,7 +53,7 @@ class EnvEditor:
         for assignment in parsed.assignments:
             if assignment.variable.name == name and assignment.variable.place.line not in mangled:
                 found.append(assignment)
-        return sorted(found, key=lambda each: each.start)
+        return sorted(found, key=lambda occurrence: occurrence.start)
 
     def _spell(self, value: str, quote: str) -> str:
         """Keep the line's quotes, and add some only where they are needed."""

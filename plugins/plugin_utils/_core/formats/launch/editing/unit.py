@@ -51,7 +51,7 @@ def into_drop_in(unit: Unit | None, texts: Mapping[str, str], path: str, edited:
     """Restate in our drop-in the directives in which `edited` differs from the vendor's file."""
     if unit is None or path not in unit.files:
         raise RaftmendError(f"{path} belongs to a package, and the next upgrade would undo a change to it")
-    before = {texts[path][each.span.start : each.span.end] for each in directives(texts[path], path)}
+    before = {texts[path][written.span.start : written.span.end] for written in directives(texts[path], path)}
     lines: list[str] = []
     for directive in directives(edited, path):
         spelt = edited[directive.span.start : directive.span.end]

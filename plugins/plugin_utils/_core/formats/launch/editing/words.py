@@ -52,7 +52,7 @@ def removals(texts: Mapping[str, str], words: tuple[Word, ...], option: str = ""
     start, end = spans[0].start, spans[-1].end
     if option and (before := re.search(rf"(?<!\S)(?:{option})[ \t]+\Z", text[:start])):
         start = before.start()
-    yield from ((path, each) for each in _cuts(text, start, end))
+    yield from ((path, cut) for cut in _cuts(text, start, end))
 
 
 def _cuts(text: str, start: int, end: int) -> Iterator[str]:

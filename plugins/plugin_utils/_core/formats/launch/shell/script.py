@@ -96,7 +96,7 @@ class Shell:
         if rest and plain(rest[0]) in ("export", "readonly", "declare", "local"):
             self._declare(rest)
             return
-        words = [word for each in rest for word in expand(each, self._scope)]
+        words = [word for unexpanded in rest for word in expand(unexpanded, self._scope)]
         if not words:
             in_subshell = command.after in ("|", "&") or command.before == "|"
             for assignment in () if in_subshell else prefix:
@@ -136,11 +136,11 @@ class Shell:
 
     def _declare(self, raw: tuple[Text, ...]) -> None:
         exports = plain(raw[0]) == "export" or "-x" in map(plain, raw)
-        for each in raw[1:]:
-            if _ASSIGNMENT.match(plain(each)):
-                names = [self._assign(each)]
+        for unexpanded in raw[1:]:
+            if _ASSIGNMENT.match(plain(unexpanded)):
+                names = [self._assign(unexpanded)]
             else:
-                words = expand(each, self._scope)
+                words = expand(unexpanded, self._scope)
                 names = [word.text for word in words]
                 self._scope.incomplete |= any(word.opaque for word in words)
             if exports:

@@ -105,7 +105,7 @@ class _Service:
         if ":" in prefixes:
             return replace(base, args=(program, *args))
         env = {**self._provided(), **effective(base.env)}
-        expanded = [each for word in args for each in expand_variables(word, env, self.allowance)]
+        expanded = [part for word in args for part in expand_variables(word, env, self.allowance)]
         return replace(base, args=(program, *expanded), word_lists=tuple(filter(None, map(word_list, args))))
 
     def _provided(self) -> dict[str, Variable]:
