@@ -22,6 +22,7 @@ bugfixes:
   - rollback - undoes the last run that began a step, checks all of the undoing first, and names a missing journal or a
     later run.
   - A run locks the hosts before it plans, renews the locks while it works, and gives them back after a failure too.
+  - A cluster whose voters have mostly just died is reported as without quorum, although a member still names a leader.
   - A machine with two names in the inventory counts as one host.
   - The files under ``lasting/`` no longer hold settings that would stop etcd 3.6 or the events cluster.
   - An image tag or a target release without a patch number is no longer read as patch 0.

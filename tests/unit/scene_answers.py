@@ -12,6 +12,7 @@ from tests.unit import pki
 
 CLUSTER_ID = 0xC1
 MISSING = {"error": "does not exist", "missing": True, "unchecked": False}
+_UNKNOWN_CA = "[SSL: TLSV1_ALERT_UNKNOWN_CA] tlsv1 alert unknown ca"
 _REFUSED = {"stage": "tcp", "reason": "refused", "detail": "Connection refused"}
 
 
@@ -82,7 +83,9 @@ class Network:
             facts = {"served": [served], "tls_version": "TLSv1.3"}
             roots = self._loaded_roots(target, prefix)
             if roots and not (chain and verify(chain, roots, "clientAuth", self._now(target), None).ok):
-                return facts | {"stage": "tls", "reason": "alert", "detail": "sslv3 alert bad certificate"}
+                is_foreign = chain and not any(map(chain[-1].signed_by, roots))
+                alert = _UNKNOWN_CA if is_foreign else "sslv3 alert bad certificate"
+                return facts | {"stage": "tls", "reason": "alert", "detail": alert}
         if kind != port:
             return facts | {"stage": "request", "reason": "wrong_port", "detail": f"it is a {kind} port"}
         return facts | {"version": self.scene.etcd, "milliseconds": 3.0, "cluster_id": f"{CLUSTER_ID:x}"}

@@ -180,3 +180,17 @@ def test_a_foreign_ca_is_refused_although_no_known_client_would_be_shut_out():
         evidence["hosts"][node.name]["inspected"]["files"][OTHER_CA] = node.facts(OTHER_CA)
     plan = repair(scene.diagnose(evidence), etcd_settings={"trusted-ca-file": OTHER_CA})
     assert plan.steps == () and "would no longer trust CN=etcd-ca" in refusals(plan)["node1"]
+
+
+@pytest.mark.parametrize("layout", ["kubespray", "kubeadm"])
+@pytest.mark.parametrize("fault", ["cert.wrong_ca", "cert.ca_file"])
+def test_the_refusals_of_a_process_end_with_its_restart(layout, fault):
+    scene = Scene(layout)
+    node = scene["node3"]
+    other = pki.authority("other").pem
+    node.write(node.paths.ca, other if fault == "cert.wrong_ca" else "\ufeff" + scene.ca.pem + other)
+    node.start()
+    assert scene.finding().id == fault
+    plan = repair(scene.diagnose(), allow=(fault,))
+    assert refusals(plan) == {}
+    assert "RestartService node3" in outline(plan)

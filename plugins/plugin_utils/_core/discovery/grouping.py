@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..formats.etcd_config.urls import parse_initial_cluster
 from ..model.addresses import (
@@ -16,7 +17,8 @@ from ..model.addresses import (
     urls_of,
 )
 from ..model.cluster import Cluster, StoredMember
-from ..model.services import ApiServer, Client, Member
+from ..model.links import Failure
+from ..model.services import ApiServer, Client, Member, State
 
 
 def group_members(members: Sequence[Member]) -> list[Cluster]:
@@ -116,6 +118,7 @@ def _entry(member: Member, cluster: Cluster) -> StoredMember | None:
 
 def count_voters(cluster: Cluster) -> None:
     """A voter on a host that was not read counts if a member that is up reaches it."""
+    _drop_leader_without_quorum(cluster)
     known = {member.stored for member in cluster.members}
     reached = {link.url for member in cluster.members if member.is_up for link in member.links if link.works}
     own = sum(member.votes for member in cluster.members)
@@ -125,6 +128,23 @@ def count_voters(cluster: Cluster) -> None:
         if entry not in known
     )
     cluster.up = min(cluster.size, max(own + others, cluster.quorum if cluster.has_quorum else 0))
+
+
+def _drop_leader_without_quorum(cluster: Cluster) -> None:
+    """Members go on naming their leader for up to two election timeouts after most voters have died."""
+    dead = [entry for entry in cluster.stored if not entry.is_learner and _is_dead(entry, cluster)]
+    if cluster.size - len(dead) < cluster.quorum:
+        for member in cluster.members:
+            if member.votes:
+                member.status = replace(member.status, has_leader=False, leader_id=None)
+
+
+def _is_dead(entry: StoredMember, cluster: Cluster) -> bool:
+    """Its host has no process for it, and no peer reaches it. It may have started after its host was read."""
+    holders = [member for member in cluster.members if member.stored == entry]
+    tried = [link for member in cluster.members for link in member.links if link.url in entry.peer_urls]
+    has_no_process = bool(holders) and all(member.state is not State.RUNNING for member in holders)
+    return has_no_process and bool(tried) and all(link.failure is Failure.REFUSED for link in tried)
 
 
 def attach_apiserver(apiserver: ApiServer, clusters: Sequence[Cluster]) -> None:

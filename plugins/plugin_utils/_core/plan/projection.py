@@ -41,6 +41,8 @@ class Projection:
                 _carry_out(effect, service, self._future)
         for effect in effects:
             if isinstance(member := self._counterpart(effect), Member):
+                if effect.restarts:
+                    _forget_rejections(member)
                 _close_listeners(effect.before.live_config, member)
         self._results = run_checks(self._future, options)
         members = [effect for effect in effects if isinstance(effect.before, Member)]
@@ -177,6 +179,13 @@ def _carry_out(effect: Effect, service: Service, model: Model) -> None:
         cluster.stored = tuple(service.stored if entry == old else entry for entry in cluster.stored)
         for member in cluster.members:
             member.links = [link for link in member.links if link.url not in old.peer_urls]
+
+
+def _forget_rejections(member: Member) -> None:
+    """The process that refused these callers ends. The checks of files judge whom the next one refuses."""
+    for link in incoming(member):
+        if link.failure is Failure.CLIENT_REJECTED:
+            link.failure = link.stage = None
 
 
 def _close_listeners(old: Config, member: Member) -> None:
