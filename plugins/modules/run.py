@@ -21,9 +21,8 @@ options:
     required: true
     choices: [prepare, plan, conclude]
   operation:
-    description: With V(prepare), begins a run of this operation.
+    description: With V(prepare), begins a run of this operation, such as V(repair).
     type: str
-    choices: [repair, renew_certs, rotate_ca, rollback]
 """
 
 EXAMPLES = r"""

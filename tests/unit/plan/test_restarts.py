@@ -14,6 +14,7 @@ from plugins.plugin_utils._core.diagnosis.remedies import (
 from plugins.plugin_utils._core.formats.launch.types import Edit
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.model.cluster import Cluster
+from plugins.plugin_utils._core.model.links import Failure, Link
 from plugins.plugin_utils._core.plan import planner
 from plugins.plugin_utils._core.plan.history import unfinished_restarts
 from plugins.plugin_utils._core.plan.planner import make_plan
@@ -121,6 +122,25 @@ def test_without_quorum_no_running_member_restarts_between_two_that_are_mended(m
     ]
     steps = outline(make_plan(model, requests, Options()))
     assert "".join(step[-1] for step in steps if step.startswith("RestartService")) == order
+
+
+def test_without_quorum_a_member_that_no_peer_reaches_restarts_before_one_that_may_form_a_quorum(monkeypatch):
+    monkeypatch.setattr(Cluster, "has_quorum", False)
+    world = World()
+    world.end("node1")
+    model = world.model()
+    first, second, third = model.members
+    first.links = [
+        Link(first, second.stored.peer_urls[0], "peer", second),
+        Link(first, third.stored.peer_urls[0], "peer", third, failure=Failure.CLIENT_REJECTED),
+    ]
+    second.links = third.links = []
+    requests = [
+        Request("fault", "A fault.", (setting("ETCD_MAX_WALS", "7")(member),), critical=True)
+        for member in model.members
+    ]
+    steps = outline(make_plan(model, requests, Options()))
+    assert [step[-1] for step in steps if step.startswith("RestartService")] == ["3", "1", "2"]
 
 
 def test_without_quorum_all_files_are_fixed_then_all_start_then_all_are_judged():

@@ -12,6 +12,7 @@ from ....module_utils._host.protocol import (
     VerifyStart,
     WaitJoined,
 )
+from ..diagnosis.checks.member.members import incoming
 from ..diagnosis.checks.member.start_rule import keeps_learners, why_peer_url_stays
 from ..diagnosis.remedies import ExtendCa, Restart
 from ..inventory.options import Options
@@ -233,7 +234,14 @@ def _in_order_without_quorum(effects: list[Effect]) -> list[Effect]:
     down = [effect for effect in effects if effect.before.state is not State.RUNNING]
     running = [effect for effect in effects if effect not in down]
     faulty = [effect for effect in running if any(task.request.critical for task in effect.tasks)]
+    # One that no peer reaches would hold up the gate of every other.
+    faulty.sort(key=lambda effect: _is_reached(effect.before))
     return [*faulty[:1], *down, *faulty[1:], *(effect for effect in running if effect not in faulty)]
+
+
+def _is_reached(service: Service) -> bool:
+    links = incoming(service) if isinstance(service, Member) else []
+    return any(link.works for link in links if link.port == "peer" and link.is_remote)
 
 
 def _peer_change(member: Member, effect: Effect) -> tuple[PeerUrlChange, Diff]:
