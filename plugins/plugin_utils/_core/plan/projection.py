@@ -40,10 +40,10 @@ class Projection:
             if service := self._counterpart(effect):
                 _carry_out(effect, service, self._future)
         for effect in effects:
-            if isinstance(member := self._counterpart(effect), Member):
-                if effect.restarts:
-                    _forget_rejections(member)
-                _close_listeners(effect.before.live_config, member)
+            if service := self._counterpart(effect):
+                _forget_rejections(effect, service)
+            if isinstance(service, Member):
+                _close_listeners(effect.before.live_config, service)
         self._results = run_checks(self._future, options)
         members = [effect for effect in effects if isinstance(effect.before, Member)]
         self._lowers_quota = any(quota_of(each.after.config) < quota_of(each.before.live_config) for each in members)
@@ -181,9 +181,11 @@ def _carry_out(effect: Effect, service: Service, model: Model) -> None:
             member.links = [link for link in member.links if link.url not in old.peer_urls]
 
 
-def _forget_rejections(member: Member) -> None:
-    """The process that refused these callers ends. The checks of files judge whom the next one refuses."""
-    for link in incoming(member):
+def _forget_rejections(effect: Effect, service: Service) -> None:
+    """A refusal ends with the process that gave it, or the certificate that got it. The checks of files judge anew."""
+    old, new = ([identity.chain for identity in state.identities.values()] for state in (effect.before, service))
+    given = incoming(service) if effect.restarts and isinstance(service, Member) else []
+    for link in (*given, *(service.links if old != new else ())):
         if link.failure is Failure.CLIENT_REJECTED:
             link.failure = link.stage = None
 
