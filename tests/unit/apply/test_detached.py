@@ -15,7 +15,7 @@ from tests.tools.installing import CHECKOUT
 
 # Its one instruction starts a program, which waits for the file `go`.
 MODULE = """
-import json, sys
+import json, signal, sys
 from plugins.module_utils._host import protocol
 from plugins.module_utils._host.system import commands
 from plugins.module_utils._host.apply import journal, lock, step
@@ -24,6 +24,9 @@ def wait(context, _instruction):
     script = f"cd {sys.argv[1]}; echo >>began; until [ -e go ]; do sleep 0.02; done"
     context.outputs["status"] = commands.run(["sh", "-c", script], timeout=60).status
 
+# A test run in the background or under nohup hands these down as ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 lock.HOME, journal.HOME, step._is_root = sys.argv[1] + "/run", sys.argv[1] + "/state", lambda: True
 step.CHANGING[protocol.Compact] = wait
 print(json.dumps(step.handle(json.loads(sys.argv[2]))))
