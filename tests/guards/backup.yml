@@ -59,8 +59,8 @@
   with: 'if False:'
   tests: tests/unit/apply/test_backup.py
 
-- guard: The scratch etcd of a drill starts only in a network of its own.
-  file: plugins/module_utils/_host/apply/backup/drill.py
+- guard: A scratch etcd starts only in a network of its own.
+  file: plugins/module_utils/_host/apply/scratch_etcd.py
   replace: 'if libc.unshare(_NEW_NETWORK):'
   with: 'if False:'
   tests: tests/unit/apply/test_backup.py

@@ -14,6 +14,11 @@ ANY_CONTENT = "any"
 # What keeps a service stopped: a unit's drop-in of this name, or its manifest set aside with this and the run's id.
 STOPPED_DROP_IN = "raftmend-stopped.conf"
 STOPPED_SUFFIX = ".stopped-"
+# The states of a member's restore, in their order. From SWAPPING on, it can only be finished or rolled back.
+STAGED, STOPPING, SWAPPING, SWAPPED, SERVING, DONE = "staged", "stopping", "swapping", "swapped", "serving", "done"
+UNDOING, SWAPPED_BACK, UNDONE = "undoing", "swapped back", "undone"
+# Ansible may hold a whole file in memory, so a snapshot travels in pieces of this size.
+PIECE_BYTES = 16 << 20
 _TYPE = "@type"
 
 
@@ -161,6 +166,8 @@ class StopService(NamedTuple):
     downtime: bool = False
     ungated: bool = False
     successors: Sequence[str] = ()
+    # Several members that stop together need not wait for each other. A second stop then waits.
+    waits: bool = True
 
 
 class MoveDataAside(NamedTuple):
@@ -373,6 +380,178 @@ class DrillBackup(NamedTuple):
     seconds: int
 
 
+class Programs(NamedTuple):
+    """Where a member's etcd and its tools may be found."""
+
+    # Empty for a container that does not run.
+    etcd: str
+    image: Optional[str]
+    # The major and minor number, in case the program cannot be asked.
+    release: Optional[Sequence[int]]
+
+
+class Restoration(NamedTuple):
+    """What all the members of one restore share. Each host keeps it in its record."""
+
+    id: str
+    # The playbook, the value of raftmend_restore_from, and the file that this led to.
+    command: str
+    request: str
+    source: str
+    # The hash at the end of the snapshot, and the time of its data.
+    trailer: str
+    taken: float
+    snapshot_revision: int
+    # Higher than the snapshot's, where it is bumped.
+    revision: int
+    initial_cluster: str
+    hosts: Sequence[str]
+    # The IDs that the cluster had before.
+    supersedes: Sequence[str]
+    # The entries of the old member list that the new one lacks, and the hosts that have no etcd to restore.
+    left_out: Sequence[Json] = ()
+    bare_hosts: Sequence[str] = ()
+    # Of a recovery: the host whose data it is, and the last entry of its WAL.
+    survivor: Optional[str] = None
+    last_entry: Optional[Sequence[int]] = None
+
+
+class ExamineSnapshot(NamedTuple):
+    output: str
+    path: str
+
+
+class SurveyMember(NamedTuple):
+    output: str
+    setup: Setup
+    programs: Programs
+    backup_dir: str
+
+
+class ReadLastEntry(NamedTuple):
+    output: str
+    setup: Setup
+
+
+class FindMissing(NamedTuple):
+    output: str
+    paths: Sequence[str]
+
+
+class RescueData(NamedTuple):
+    """Save all that a survivor holds as a snapshot at `path`."""
+
+    path: str
+    setup: Setup
+    programs: Programs
+    # None where only its database is of use.
+    last_entry: Optional[Sequence[int]]
+    # Whether its client port does.
+    answers: bool
+    database_bytes: int
+    seconds: int
+
+
+class SendSnapshot(NamedTuple):
+    """Leave it encrypted, in pieces, for the controller to carry."""
+
+    path: str
+    name: str
+    # By the output that gets the password, encrypted to that recipient.
+    recipients: Mapping[str, Computed]
+
+
+class Pieces(NamedTuple):
+    """A snapshot that the controller has brought."""
+
+    name: str
+    number: int
+    # None for a file of the controller's own, which comes as it is.
+    password: Computed
+
+
+class SendRestoreTool(NamedTuple):
+    output: str
+    programs: Programs
+    recipient: Computed
+
+
+class StageRestore(NamedTuple):
+    restoration: Restoration
+    # The name of its unit or pod, as in a mark.
+    member: str
+    setup: Setup
+    name: str
+    peer_urls: Sequence[str]
+    user: Optional[str]
+    programs: Programs
+    seconds: int
+    # The snapshot is at one of these two.
+    path: Optional[str] = None
+    pieces: Optional[Pieces] = None
+    # The output of `SendRestoreTool`, where this host has none.
+    tool: Computed = None
+
+
+class DiscardStage(NamedTuple):
+    member: str
+    setup: Setup
+
+
+class AdvanceRestore(NamedTuple):
+    restoration: str
+    member: str
+    # None leaves the state as it is.
+    state: Optional[str]
+    # The record keeps what it has already, which is older.
+    facts: Mapping[str, Any] = {}
+
+
+class SwapData(NamedTuple):
+    """Of a member that `StopService` keeps stopped."""
+
+    restoration: str
+    member: str
+    target: Target
+    user: Optional[str]
+    # Of a survivor. If its WAL has grown beyond that, nothing is moved.
+    last_entry: Optional[Sequence[int]] = None
+
+
+class SwapBack(NamedTuple):
+    restoration: str
+    member: str
+    target: Target
+
+
+class StartService(NamedTuple):
+    """Take back `StopService`, under the start rule. It waits for nothing, since the others have yet to start."""
+
+    target: Target
+    changes: Sequence[FileChange] = ()
+    parked: Optional[str] = None
+    # A refusal leaves this one stopped, and the run goes on.
+    may_refuse: bool = False
+
+
+class SettleRestored(NamedTuple):
+    """Compare the members' hashes, and lift every alarm."""
+
+    access: Mapping[str, Any]
+    size: int
+
+
+class AskApiserver(NamedTuple):
+    output: str
+    url: str
+    credentials: Optional[Json]
+    seconds: int
+
+
+class RestartCaches(NamedTuple):
+    """Of kube-controller-manager, kube-scheduler and kubelet, those that run on this host."""
+
+
 class Compact(NamedTuple):
     access: Mapping[str, Any]
 
@@ -453,6 +632,22 @@ Instruction = Union[
     RemoveBackupTimer,
     ListBackups,
     DrillBackup,
+    ExamineSnapshot,
+    SurveyMember,
+    ReadLastEntry,
+    FindMissing,
+    RescueData,
+    SendSnapshot,
+    SendRestoreTool,
+    StageRestore,
+    DiscardStage,
+    AdvanceRestore,
+    SwapData,
+    SwapBack,
+    StartService,
+    SettleRestored,
+    AskApiserver,
+    RestartCaches,
     Compact,
     Defragment,
     DisarmAlarm,

@@ -102,13 +102,13 @@ class Action(ActionBase):
                 task_vars=self.variables,
             )
         except AnsibleConnectionFailure as error:
-            raise HostError(self.host, f"it is unreachable: {_last_line(error)}", unreachable=True) from None
+            raise HostError(self.host, f"it is unreachable: {last_line(error)}", unreachable=True) from None
         except AnsibleError as error:
-            raise HostError(self.host, _why_not_run(_last_line(error))) from None
+            raise HostError(self.host, _why_not_run(last_line(error))) from None
         self._facts.update(result.get("ansible_facts") or {})
         if result.get("failed") or "answer" not in result:
             said = result.get("module_stderr") or result.get("module_stdout") or result.get("msg")
-            raise HostError(self.host, _why_not_run(_last_line(said)))
+            raise HostError(self.host, _why_not_run(last_line(said)))
         return dict(json.loads(result["answer"]))
 
     def _look_for_flatcars_python(self) -> None:
@@ -129,7 +129,7 @@ class Action(ActionBase):
         return str(stringc(text, _COLOURS[tone]))
 
 
-def _last_line(said: object) -> str:
+def last_line(said: object) -> str:
     lines = [line.strip() for line in str(said).splitlines() if line.strip()]
     telling = [line for line in lines if not re.match(r"Shared connection to|debug\d:|Warning: Permanently", line)]
     return (telling or lines or ["it gave no reason"])[-1][:300]

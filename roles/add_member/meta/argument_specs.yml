@@ -6,6 +6,7 @@ argument_specs:
     options:
       raftmend_member:
         description: The inventory's host to add or to remove. C(remove_member) also takes a member's name or ID.
+          For C(recover) it names the survivor, and for C(restore) one of several clusters.
         type: str
         required: true
       raftmend_ca_key:
@@ -13,7 +14,8 @@ argument_specs:
         type: str
         no_log: true
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
+        description: Consent to restart the only member, or the only kube-apiserver, and to stop a cluster that
+          serves. What is down needs none.
         type: bool
         default: false
       raftmend_restart_timeout:

@@ -33,7 +33,7 @@ argument_specs:
         type: bool
         default: false
       raftmend_backup_timeout:
-        description: Seconds for each transfer, for the command, and for each part of a drill. A scheduled backup
-          is overdue when it is that late.
+        description: Seconds for each transfer, for the command, and for each part of a drill or a restore. A scheduled
+          backup is overdue when it is that late.
         type: int
         default: 3600

@@ -6,10 +6,12 @@ argument_specs:
     options:
       raftmend_member:
         description: The inventory's host to add or to remove. C(remove_member) also takes a member's name or ID.
+          For C(recover) it names the survivor, and for C(restore) one of several clusters.
         type: str
         required: true
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
+        description: Consent to restart the only member, or the only kube-apiserver, and to stop a cluster that
+          serves. What is down needs none.
         type: bool
         default: false
       raftmend_restart_timeout:

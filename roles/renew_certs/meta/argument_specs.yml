@@ -33,6 +33,7 @@ argument_specs:
           them when they need to. C(rotate_ca) always does.
         type: bool
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
+        description: Consent to restart the only member, or the only kube-apiserver, and to stop a cluster that
+          serves. What is down needs none.
         type: bool
         default: false

@@ -16,7 +16,8 @@ argument_specs:
         elements: str
         default: []
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
+        description: Consent to restart the only member, or the only kube-apiserver, and to stop a cluster that
+          serves. What is down needs none.
         type: bool
         default: false
       raftmend_etcd_settings:

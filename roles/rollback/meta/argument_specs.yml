@@ -4,6 +4,15 @@ argument_specs:
     short_description: Undo a run that changed etcd
     description: Undo a run that changed etcd.
     options:
+      raftmend_allow_data_loss:
+        description: Consent to C(restore), C(recover) and their rollback, which may discard writes.
+        type: bool
+        default: false
+      raftmend_lost:
+        description: Hosts that cannot be reached, and that you declare gone. A member's name or ID does too.
+        type: list
+        elements: str
+        default: []
       raftmend_run:
         description: The run that C(rollback) undoes, if not the last.
         type: str
@@ -14,7 +23,8 @@ argument_specs:
         elements: str
         default: []
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
+        description: Consent to restart the only member, or the only kube-apiserver, and to stop a cluster that
+          serves. What is down needs none.
         type: bool
         default: false
       raftmend_restart_timeout:

@@ -25,6 +25,7 @@ argument_specs:
         description: The lifetime of a new leaf, if not the old one's.
         type: int
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
+        description: Consent to restart the only member, or the only kube-apiserver, and to stop a cluster that
+          serves. What is down needs none.
         type: bool
         default: false

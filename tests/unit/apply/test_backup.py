@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils._host.apply import detached, lock, snapshot, snapshot_sources
+from plugins.module_utils._host.apply import detached, etcd_programs, lock, scratch_etcd, snapshot, snapshot_sources
 from plugins.module_utils._host.apply.backup import drill, saving, scheduled, shelf, sources, timer_state
 from plugins.module_utils._host.etcd.maintenance import Hash
 from plugins.module_utils._host.protocol import BackupJob, ListBackups, SaveBackups, SetBackupTimer, StepFailed
@@ -307,7 +307,7 @@ def test_no_scratch_etcd_starts_without_a_network_of_its_own(tmp_path, monkeypat
     monkeypatch.setattr("fcntl.ioctl", lambda *_: None)
     monkeypatch.setattr("subprocess.Popen", lambda *_, **__: pytest.fail("etcd was started"))
     with pytest.raises(StepFailed, match="cannot have a network namespace"):
-        drill._serve_and_read(None, SimpleNamespace(etcd="etcd"), str(tmp_path))
+        scratch_etcd.ask("etcd", str(tmp_path), (), lambda: None, 1)
 
 
 @pytest.mark.parametrize(
@@ -320,7 +320,7 @@ def test_no_scratch_etcd_starts_without_a_network_of_its_own(tmp_path, monkeypat
     ],
 )
 def test_the_drill_takes_a_restore_tool_of_etcds_own_release(tmp_path, monkeypatch, etcd, tools, chosen):
-    monkeypatch.setattr(drill, "which", lambda _name: None)
+    monkeypatch.setattr(etcd_programs, "which", lambda _name: None)
     for name, version in {"etcd": etcd, **tools}.items():
         (tmp_path / name).write_text(f"#!/bin/sh\necho '{name} version: {version}'\n")
         (tmp_path / name).chmod(0o755)

@@ -1,4 +1,4 @@
-"""The end of a join: the new member must hold what the others hold. Only then may a CORRUPT alarm go."""
+"""The end of a join or a restore: a new member must hold what the others hold. Only then may a CORRUPT alarm go."""
 
 import time
 from typing import List
@@ -12,22 +12,28 @@ from .members import ClusterClient
 
 
 def compare(context: Context, instruction: CompareHashes) -> None:
-    access, seconds = dict(instruction.access), context.restart_timeout
-    cluster = ClusterClient(context, access)
-    own = cluster.own_when_up(seconds)
+    access = dict(instruction.access)
+    if check_hashes(context, access):
+        _lift_alarm(context, Maintenance(access, context.login, context.timeout))
+
+
+def check_hashes(context: Context, access: Json, must_be_equal: bool = False) -> bool:
+    """Whether all members are known to agree. Without `must_be_equal` it is enough that ours is with the majority."""
+    seconds = context.restart_timeout
+    own = ClusterClient(context, access).own_when_up(seconds)
     if not own.member_id or not own.is_proven:
         raise StepFailed("etcd has joined, and does not serve now.")
     hashers = Hashers(access, context.login, context.timeout, own.cluster_id).of(own.members, own.member_id)
     answers = (hash_rounds(hashers, seconds, time.monotonic() + 2 * seconds) or [{}])[-1]
     comparable = _of_one_span(answers, own.member_id)
     agreeing = [member for member in comparable if answers[member] == answers[own.member_id]]
-    if len(agreeing) < len(comparable) and 2 * len(agreeing) <= len(comparable):
+    if len(agreeing) < len(comparable) and (must_be_equal or 2 * len(agreeing) <= len(comparable)):
         raise StepFailed("etcd has joined, and its data differs from that of its peers. Run diagnose.")
     if len(agreeing) < len(own.members):
         context.notes.append(f"only {len(agreeing)} of {len(own.members)} members are known to have the same hash")
-        return
+        return False
     context.notes.append(f"all {len(agreeing)} members have one hash at revision {answers[own.member_id]['revision']}")
-    _lift_alarm(context, Maintenance(access, context.login, context.timeout))
+    return True
 
 
 def _lift_alarm(context: Context, maintenance: Maintenance) -> None:

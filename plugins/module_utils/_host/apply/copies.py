@@ -5,7 +5,7 @@ import pwd
 import zlib
 from typing import Optional
 
-from ..protocol import AddUser, Copy, FileChange, InstallCopies, SendFile, StepFailed, renamed
+from ..protocol import AddUser, Copy, FileChange, InstallCopies, Json, SendFile, StepFailed, renamed
 from ..redaction.cuts import TOKEN
 from ..redaction.redact import redact, restore
 from ..system.commands import run
@@ -15,15 +15,16 @@ from .context import Context
 
 
 def send(context: Context, instruction: SendFile) -> None:
-    """The output is None where there is no such file."""
-    data = atomic.read(instruction.path)
-    context.outputs[instruction.output] = None
-    if data is not None:
-        context.outputs[instruction.output] = {
-            "sealed": keys.encrypt(zlib.compress(data, 1), instruction.recipient),
-            "sha256": atomic.digest(data),
-            "mode": atomic.access_of(instruction.path)["mode"] & 0o777,
-        }
+    context.outputs[instruction.output] = sealed(instruction.path, instruction.recipient)
+
+
+def sealed(path: str, recipient: str) -> Optional[Json]:
+    """None where there is no such file."""
+    data = atomic.read(path)
+    if data is None:
+        return None
+    mode = atomic.access_of(path)["mode"] & 0o777
+    return {"sealed": keys.encrypt(zlib.compress(data, 1), recipient), "sha256": atomic.digest(data), "mode": mode}
 
 
 def add_user(context: Context, instruction: AddUser) -> None:
@@ -49,10 +50,10 @@ def install(context: Context, instruction: InstallCopies) -> None:
     changes.write(context, [_change(copy, instruction) for copy in instruction.files])
 
 
-def _received(copy: Copy) -> bytes:
-    data = zlib.decompress(keys.decrypt(copy.sent["sealed"]))
-    if atomic.digest(data) != copy.sent["sha256"]:
-        raise StepFailed(f"The copy for {copy.path} was damaged on its way.")
+def opened(sent: Json, path: str) -> bytes:
+    data = zlib.decompress(keys.decrypt(sent["sealed"]))
+    if atomic.digest(data) != sent["sha256"]:
+        raise StepFailed(f"The copy for {path} was damaged on its way.")
     return data
 
 
@@ -66,7 +67,7 @@ def _install_program(context: Context, copy: Copy, is_needed: bool) -> None:
     if present is not None or not copy.sent:
         return
     access = {"uid": 0, "gid": 0, "mode": 0o755, "xattrs": {}}
-    atomic.replace_all([atomic.Replacement(copy.path, _received(copy), access)])
+    atomic.replace_all([atomic.Replacement(copy.path, opened(copy.sent, copy.path), access)])
     answer = run([copy.path, "--version"], timeout=30) if is_needed else None
     if answer and not answer.ok:
         os.unlink(copy.path)
@@ -80,7 +81,7 @@ def _change(copy: Copy, instruction: InstallCopies) -> FileChange:
         if copy.text is None or TOKEN.search(copy.text):
             raise StepFailed(f"The member that was to send the file for {copy.path} no longer has it.")
         return FileChange(copy.path, expect=None, text=copy.text)
-    data = _received(copy)
+    data = opened(copy.sent, copy.path)
     if copy.text is not None:
         hidden = {token: renamed(value, instruction.renames) for token, value in redact(decode(data))[1].items()}
         data = restore(copy.text, hidden).encode("utf-8", "surrogateescape")

@@ -21,7 +21,7 @@ def move_aside(context: Context, instruction: MoveDataAside) -> None:
     # The WAL goes first. If the step dies between the two, the start rule refuses what is left.
     if not (wal + "/").startswith(member + "/") and os.path.isdir(wal) and os.listdir(wal):
         access = atomic.access_of(wal)
-        if not _move(context, wal, _unused(f"{wal}.aside-{context.run}")):
+        if not _move(context, wal, unused(f"{wal}.aside-{context.run}")):
             raise StepFailed(f"{wal} is a mount point, and cannot be renamed. Nothing was moved.")
         os.mkdir(wal, 0o700)
         atomic.set_access(wal, access)
@@ -30,7 +30,7 @@ def move_aside(context: Context, instruction: MoveDataAside) -> None:
         return
     # A rename cannot leave a file system, so on a mount point the data stays inside its directory.
     data_dir = os.path.dirname(member)
-    for place in map(_unused, (f"{data_dir}.aside-{context.run}", f"{data_dir}/aside-{context.run}")):
+    for place in map(unused, (f"{data_dir}.aside-{context.run}", f"{data_dir}/aside-{context.run}")):
         with contextlib.suppress(OSError):
             os.mkdir(place, 0o700)
         if os.path.isdir(place):
@@ -40,7 +40,7 @@ def move_aside(context: Context, instruction: MoveDataAside) -> None:
     raise StepFailed(f"{member} cannot be renamed. It is a mount point, or its disk is full or read-only.")
 
 
-def _unused(path: str) -> str:
+def unused(path: str) -> str:
     """A run that is resumed may move the same directory again, and must not touch what it moved before."""
     names = itertools.chain([path], (f"{path}.{number}" for number in itertools.count(2)))
     return next(name for name in names if not os.path.lexists(name))

@@ -26,6 +26,7 @@ from . import (
 )
 from .backup import instructions as backup
 from .context import Context
+from .restore import instructions as restore
 
 Handlers = Dict[type, Callable[[Context, Any], object]]
 
@@ -74,9 +75,11 @@ CHANGING: Handlers = {
     protocol.WaitJoined: restart.wait_joined,
     protocol.WriteFiles: _write_files,
     **backup.CHANGING,
+    **restore.CHANGING,
 }
 READ_ONLY: Handlers = {
     protocol.ReadJournal: history.read_journal,
     protocol.SurveyHost: survey.survey,
     **backup.READ_ONLY,
+    **restore.READ_ONLY,
 }

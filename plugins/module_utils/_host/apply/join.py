@@ -13,7 +13,6 @@ from typing import Iterator, Optional
 
 from ..protocol import (
     AddMember,
-    FileChange,
     JoinCluster,
     Json,
     PromoteLearner,
@@ -87,13 +86,7 @@ class _Join:
     def _start(self, member_id: str) -> None:
         context, instruction, key = self.context, self.instruction, self.target.key
         start.check_may_start(context, self.target._replace(member_id=member_id, stored_members=self.members))
-        changes.write(context, instruction.changes)
-        if instruction.parked:
-            released = [FileChange(key, copy_of=instruction.parked), FileChange(instruction.parked, remove=True)]
-        else:
-            released = [FileChange(path, remove=True) for path in stop.drop_ins(self.target)]
-        changes.write(context, released)
-        context.changed = True
+        stop.release(context, self.target, instruction.changes, instruction.parked)
         if not self.service.launcher.enable():
             context.notes.append(f"{key} could not be enabled, so it may not start after a reboot")
         self.service.launcher.restart()

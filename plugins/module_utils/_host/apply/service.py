@@ -92,7 +92,7 @@ class Service:
         how = f"Its manifest is now {parked}." if parked else how
         return f"{self.program} has been stopped, so that no client reads the wrong data. {how}"
 
-    def stop(self) -> Optional[str]:
+    def stop(self, waits: bool = True) -> Optional[str]:
         """Returns the new place of a pod's manifest."""
         self.context.changed, parked = True, None
         if not isinstance(self.launcher, launchers.StaticPod):
@@ -100,7 +100,8 @@ class Service:
         elif os.path.exists(self.launcher.key) and STOPPED_SUFFIX not in self.launcher.key:
             manifest, parked = self.launcher.key, parking_place(self.launcher.key, self.context.run)
             changes.write(self.context, [FileChange(parked, copy_of=manifest), FileChange(manifest, remove=True)])
-        gates.retry_until(self._check_ended, self.context.restart_timeout)
+        if waits:
+            gates.retry_until(self._check_ended, self.context.restart_timeout)
         return parked
 
     def _check_ended(self) -> None:

@@ -22,7 +22,7 @@ _SECONDS = 600
 # Enough for an election.
 _SETTLING_SECONDS = 10
 _COPY_ATTEMPTS = 3
-_HASH_BYTES = 32
+HASH_BYTES = 32
 _COPY = ".copy"
 
 
@@ -80,7 +80,7 @@ def _obtain(context: Context, instruction: TakeSnapshot, path: str) -> Optional[
             return source
     reasons = [f"{source.name} {source.flaw}" for source in sources]
     if may_copy:
-        flaw = _copy(database, path)
+        flaw = copy_database(database, path)
         if not flaw:
             return None
         reasons.append(f"{database} {flaw}")
@@ -119,7 +119,7 @@ def _download(source: Source, path: str, seconds: float) -> Optional[str]:
     return flaw and f"sent a snapshot that {flaw}"
 
 
-def _copy(database: str, path: str) -> Optional[str]:
+def copy_database(database: str, path: str) -> Optional[str]:
     """Returns what went wrong, if anything. The copy is whole only if no transaction ended while it was read."""
     if not os.path.isfile(database):
         return "does not exist"
@@ -144,16 +144,25 @@ def flaw_in(path: str, hashed: bool, checksum: Any = None) -> Optional[str]:
     """
     if hashed and not _matches_its_hash(path, checksum or hashlib.sha256()):
         return "does not match its hash"
-    damage = bolt.find_damage(path, _HASH_BYTES if hashed else 0)
+    damage = bolt.find_damage(path, HASH_BYTES if hashed else 0)
     return f"is damaged: {damage}" if damage else None
 
 
 def _has_hash(path: str) -> bool:
-    return os.path.getsize(path) % 512 == _HASH_BYTES
+    return os.path.getsize(path) % 512 == HASH_BYTES
+
+
+def trailer_of(path: str) -> Optional[str]:
+    """The hash at the end of a snapshot, in hex. It is not checked."""
+    if not os.path.isfile(path) or not _has_hash(path):
+        return None
+    with open(path, "rb") as stream:
+        stream.seek(-HASH_BYTES, os.SEEK_END)
+        return stream.read().hex()
 
 
 def _matches_its_hash(path: str, checksum: Any) -> bool:
-    size = os.path.getsize(path) - _HASH_BYTES
+    size = os.path.getsize(path) - HASH_BYTES
     with open(path, "rb") as stream:
         for start in range(0, size, _MEBIBYTE):
             checksum.update(stream.read(min(_MEBIBYTE, size - start)))

@@ -7,7 +7,7 @@ import socket
 from typing import Container, List, Optional, Sequence, Set, Tuple
 
 from ..etcd.grpc import try_grpc
-from ..etcd.start_rule import Candidate, Peer, start_blocker
+from ..etcd.start_rule import Candidate, Peer, start_blocker, superseded_by
 from ..etcd.status import MemberStatus
 from ..etcd.storage import has_wal, wal_directory, wal_identity
 from ..protocol import StepFailed, Target
@@ -18,6 +18,7 @@ from ..system.units import find_units
 from . import changes, journal
 from .context import Context
 from .members import ClusterClient
+from .restore import records
 
 # The name and the status of each peer that answers.
 Statuses = List[Tuple[str, MemberStatus]]
@@ -48,8 +49,11 @@ def check_may_start(
         forces_new_cluster=setup.forces_new_cluster,
         is_up=was_up,
         joins=setup.joins,
+        supersedes=superseded_by(records.overview(), cluster_id or target.cluster_id),
     )
-    why = start_blocker(candidate, [_peer(name, status, is_running) for name, status in statuses])
+    why = records.why_half_swapped(setup.data_dir) or start_blocker(
+        candidate, [_peer(name, status, is_running) for name, status in statuses]
+    )
     if why:
         raise StepFailed(why)
 

@@ -7,6 +7,7 @@ from ..system.machine import machine_identity
 from . import detached, lock
 from .context import Context
 from .instructions import CHANGING, READ_ONLY
+from .restore import transfer
 
 
 def handle(request: Json) -> Json:
@@ -91,6 +92,8 @@ def _check_lease(request: Json) -> None:
 
 def _release(context: Context, request: Json) -> None:
     try:
+        if not lock.other_lease(request["holder"]):
+            transfer.discard()
         # A run that has taken the lease over may be going on under the same id.
         if request.get("finished") and not lock.other_lease(request["holder"]):
             with lock.busy(5):

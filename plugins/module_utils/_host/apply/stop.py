@@ -1,7 +1,7 @@
 """Stop a service, so that neither a reboot nor an installer starts it again."""
 
 import os
-from typing import List
+from typing import List, Optional, Sequence
 
 from ..protocol import STOPPED_DROP_IN, STOPPED_SUFFIX, FileChange, StepFailed, StopService, Target
 from . import changes, launchers
@@ -17,6 +17,8 @@ ConditionPathExists=!{path}
 
 
 class _Stop(Interruption):
+    instruction: StopService
+
     def carry_out(self) -> None:
         context, target = self.context, self.target
         if self.was_serving:
@@ -27,13 +29,23 @@ class _Stop(Interruption):
             text = _DROP_IN.format(run=context.run, path=place.replace("%", "%%"))
             changes.write(context, [FileChange(place, text=text, readers=[target])])
         _load_drop_in(self.service.launcher)
-        parked = self.service.stop()
+        parked = self.service.stop(waits=self.instruction.waits)
         if place or parked:
             context.notes.append(f"{place} keeps it stopped" if place else f"its manifest is now {parked}")
 
 
 def stop(context: Context, instruction: StopService) -> None:
     _Stop(context, instruction).carry_out()
+
+
+def release(context: Context, target: Target, edits: Sequence[FileChange], parked: Optional[str]) -> None:
+    """Take back what keeps it stopped. The edits come first, since a manifest that is back starts its pod."""
+    changes.write(context, edits)
+    if parked:
+        changes.write(context, [FileChange(target.key, copy_of=parked), FileChange(parked, remove=True)])
+    else:
+        changes.write(context, [FileChange(path, remove=True) for path in drop_ins(target)])
+    context.changed = True
 
 
 def drop_ins(target: Target) -> List[str]:

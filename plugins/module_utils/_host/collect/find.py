@@ -10,6 +10,7 @@ from typing import Iterable, Set
 
 from ..apply import history, marks
 from ..apply.backup import timer_state
+from ..apply.restore import records
 from ..protocol import Json
 from ..system import network, units
 from ..system.commands import run
@@ -52,6 +53,7 @@ def find(request: Json) -> Json:
         "journal": history.overview(),
         "backup_timer": backup_timer.result(deadline) or {"error": "it was not read in time"},
         "marks": marks.read(),
+        "restorations": records.overview(),
         "files": sources.shown_files(),
     }
 

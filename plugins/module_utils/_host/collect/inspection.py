@@ -28,6 +28,7 @@ from .vitals import describe_vitals
 _MAX_MATCHES = 16
 # Each takes its part of the request and a deadline, and returns what it has by then.
 _DESCRIBERS: Dict[str, Callable[[Json, float], Json]] = {
+    "callers": lambda wanted, _deadline: {"addresses": network.callers_of(wanted["ports"])},
     "data": examine_data,
     "unit_hosts": describe_unit_host,
     "node": describe_node,

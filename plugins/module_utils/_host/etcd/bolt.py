@@ -4,11 +4,12 @@ Nothing is written or mapped. Whatever the bytes are, memory is constant and tim
 bbolt keeps no checksum of its data, so a changed byte inside a value cannot be seen here.
 """
 
+import itertools
 import os
 import stat
 import struct
 import time
-from typing import Iterator, NamedTuple, Optional, Tuple
+from typing import Dict, Iterator, NamedTuple, Optional, Tuple
 
 from .protobuf import head_of
 
@@ -23,6 +24,7 @@ _LONGEST_KEY = 32768
 _LONGEST_HEAD = 48
 # A tree of a terabyte has fewer than ten levels.
 _DEEPEST = 64
+_MOST_SMALL_ENTRIES = 256
 _HEADER = struct.Struct("=QHHI")
 _META = struct.Struct("=IIIIQQQQQQ")
 _BRANCH_ELEMENT = struct.Struct("=IIQ")
@@ -161,6 +163,12 @@ class Database:
         # Compaction removes the newest revision where that was a deletion.
         revision = max(int.from_bytes(newest.key[:8], "big") if newest else 1, numbers.get(b"finishedCompactRev", 0))
         return Progress(numbers.get(b"consistent_index", 0), revision)
+
+    def small_bucket(self, name: bytes) -> Dict[bytes, bytes]:
+        """Such as the member list. A value is cut at the length of the longest key."""
+        self._unvisited = self.meta.pages
+        entries = itertools.islice(self._entries(self._named(name)), _MOST_SMALL_ENTRIES)
+        return {entry.key: self._read(entry.start, min(_LONGEST_KEY, entry.end - entry.start)) for entry in entries}
 
     def _meta_at(self, offset: int) -> Optional[Meta]:
         data = os.pread(self._file, _META.size, offset + _HEADER.size).ljust(_META.size, b"\0")

@@ -29,6 +29,15 @@ class Hash(NamedTuple):
     span: Tuple[int, int]
 
 
+class Alarm(NamedTuple):
+    member_id: str
+    kind: int
+
+    @property
+    def name(self) -> str:
+        return "CORRUPT" if self.kind == _CORRUPT else "NOSPACE"
+
+
 class Maintenance:
     """The Maintenance service of one member. Every failure is raised as RequestFailed."""
 
@@ -54,14 +63,18 @@ class Maintenance:
         answer = _fields(self._caller.call("Maintenance/Status"))
         return _number(_fields(_bytes(answer, 1)), 3), _number(answer, 7), _number(answer, 5)
 
-    def corrupt_members(self) -> List[str]:
-        """The ids that CORRUPT alarms name, with "0" for one that names none. The request goes through raft."""
+    def alarms(self) -> List[Alarm]:
+        """The request goes through raft."""
         answer, alarms = self._caller.call("Maintenance/Alarm", seconds=3 * self._timeout), []
         while len(answer) > 1:
             # The header and each alarm are short enough for one byte of length.
             field, answer = _fields(answer[: 2 + answer[1]]), answer[2 + answer[1] :]
             alarms.append(_fields(_bytes(field, 2)))
-        return [format(_number(alarm, 1), "x") for alarm in alarms if _number(alarm, 2) == _CORRUPT]
+        return [Alarm(format(_number(alarm, 1), "x"), _number(alarm, 2)) for alarm in alarms if _number(alarm, 2)]
+
+    def corrupt_members(self) -> List[str]:
+        """The ids that CORRUPT alarms name, with "0" for one that names none."""
+        return [alarm.member_id for alarm in self.alarms() if alarm.kind == _CORRUPT]
 
     def members(self) -> List[Json]:
         """The member list as this member stores it, which tells whose data it hands out."""
@@ -71,8 +84,12 @@ class Maintenance:
         except ValueError as error:
             raise RequestFailed(f"its answer cannot be read: {error}") from None
 
+    def disarm(self, alarm: Alarm) -> None:
+        request = {1: _DEACTIVATE, 2: int(alarm.member_id, 16), 3: alarm.kind}
+        self._caller.call("Maintenance/Alarm", request, 3 * self._timeout)
+
     def disarm_corrupt(self, member_id: str) -> None:
-        self._caller.call("Maintenance/Alarm", {1: _DEACTIVATE, 2: int(member_id, 16), 3: _CORRUPT}, 3 * self._timeout)
+        self.disarm(Alarm(member_id, _CORRUPT))
 
     def hash_at(self, revision: int, seconds: float) -> Hash:
         """Revision 0 is the present one. etcd has this call from 3.3."""

@@ -4,7 +4,9 @@ The controller asks this as it plans and as it words its advice. The host asks a
 restart, with what it finds at that moment.
 """
 
-from typing import NamedTuple, Optional, Sequence
+from typing import List, NamedTuple, Optional, Sequence
+
+from ..protocol import DONE, SERVING, SWAPPED, SWAPPED_BACK, UNDONE, Json
 
 
 class Candidate(NamedTuple):
@@ -30,6 +32,8 @@ class Candidate(NamedTuple):
     damage: Optional[str] = None
     # It is started in order to join, with initial-cluster-state=existing.
     joins: bool = False
+    # The clusters that a restore has replaced with its own. Their members have no say.
+    supersedes: Sequence[str] = ()
 
 
 class Peer(NamedTuple):
@@ -44,6 +48,15 @@ class Peer(NamedTuple):
     listed_ids: Sequence[str] = ()
     # Those of them under which no etcd has run.
     unstarted_ids: Sequence[str] = ()
+
+
+def superseded_by(records: Sequence[Json], cluster_id: Optional[str]) -> List[str]:
+    """The clusters that this one has replaced, by the records of restores. A rollback turns a restore around."""
+    undone = [record for record in records if record["state"] in (SWAPPED_BACK, UNDONE)]
+    given_up = {record["id"] for record in undone}
+    in_force = [each for each in records if each["state"] in (SWAPPED, SERVING, DONE) and each["id"] not in given_up]
+    replaced = [old for record in in_force if record["cluster_id"] == cluster_id for old in record["supersedes"]]
+    return replaced + [record["cluster_id"] for record in undone if cluster_id in record["supersedes"]]
 
 
 def start_blocker(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]:
@@ -96,7 +109,7 @@ def _is_superseded(candidate: Candidate, peers: Sequence[Peer]) -> Optional[str]
     if not own or any(peer.has_leader and peer.cluster_id == own for peer in peers):
         return None
     # A restored member may have no leader yet, or be down. A cluster that serves already is not brought back.
-    others = [peer for peer in peers if peer.cluster_id not in (own, None)]
+    others = [peer for peer in peers if peer.cluster_id not in (own, None, *candidate.supersedes)]
     other = next((peer for peer in others if peer.has_leader or not candidate.is_up), None)
     if other is None:
         return None

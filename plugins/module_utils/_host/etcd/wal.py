@@ -117,11 +117,11 @@ class Wal:
             "needs_snapshot": max(
                 [name.first_index for name in self._names[:1]] + [s.skips_to for s in segments] + [0]
             ),
-            **self._end(),
+            **self.end(),
             **self._snapshots(snap_directory, is_complete, deadline),
         }
 
-    def _end(self) -> Dict[str, Any]:
+    def end(self) -> Dict[str, Any]:
         if not self._read or not self._read[0][1].is_complete:
             return {}
         name, newest = self._read[0]

@@ -51,6 +51,12 @@ def dialled_from_elsewhere(ports: Sequence[int]) -> Dict[Tuple[str, int], str]:
     return {own: other[0] for own, other, _unused in connected if own[1] in ports and not _is_own(other[0], own[0])}
 
 
+def callers_of(ports: Sequence[int]) -> List[str]:
+    """The addresses of the other hosts that are connected to these ports."""
+    connected = _sockets(_ESTABLISHED)
+    return sorted({other[0] for own, other, _unused in connected if own[1] in ports and not _is_own(other[0], own[0])})
+
+
 def connections_of(pid: int) -> List[Dict[str, Any]]:
     """Its TCP connections. `holder` is the process at the other end, where that is on this host."""
     own_inodes = {target[8:-1] for target in _descriptors(pid) if target.startswith("socket:[")}

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 from functools import partial
+from pathlib import Path
 
 from ansible.errors import AnsibleError
 
+from ....module_utils._host.apply.restore.examining import describe_snapshot
 from ..._core.common.errors import RaftmendError
 from ..._core.common.json_type import Json
 from ..._core.diagnosis.diagnose import diagnose
@@ -63,7 +65,13 @@ def _situation(action: RunAction, run: Run) -> Situation:
         cni_uses_etcd=bool(unvisited) and _cni_uses_etcd(action, unvisited[0]),
         output_dir=short_path(f"{output_directory(options)}/"),
         read_csr_files=partial(read_csr_files, options),
+        examine_snapshot=_examine_snapshot,
     )
+
+
+def _examine_snapshot(name: str) -> Json:
+    path = str(Path(name).expanduser().absolute())
+    return {**describe_snapshot(path), "path": path}
 
 
 def _cni_uses_etcd(action: RunAction, worker: str) -> bool:

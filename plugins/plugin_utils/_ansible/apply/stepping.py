@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from ..._core.common.errors import RaftmendError
@@ -20,6 +21,7 @@ from ..delegation import delegated
 from ..time_limit import time_limit
 from ..workspace import HOSTS_TO_RELEASE
 from .lock_owner import is_dead, this_lock_owner
+from .relaying import carry
 
 
 class RunAction(Action):
@@ -61,7 +63,14 @@ class RunAction(Action):
             self.say(as_printable(text))
 
     def stepper(self, run: Run) -> Stepper:
-        return Stepper(run, self.options, self._send, is_dead, show_progress=lambda text: self.tell(f"      {text}"))
+        return Stepper(
+            run,
+            self.options,
+            self._send,
+            is_dead,
+            show_progress=lambda text: self.tell(f"      {text}"),
+            carry=partial(carry, self),
+        )
 
     def _send(self, host: str, request: Json, seconds: float | None) -> Json:
         is_own = self._requires_connection and host == self.host

@@ -18,6 +18,7 @@ from ..model.addresses import (
 )
 from ..model.cluster import Cluster, StoredMember
 from ..model.links import UNANSWERED, Failure
+from ..model.restorations import superseded_ids
 from ..model.services import ApiServer, Client, Member, State
 
 
@@ -45,7 +46,10 @@ def _peers(member: Member, members: Sequence[Member]) -> list[Member]:
 
 
 def _cluster(members: list[Member]) -> Cluster:
-    cluster = Cluster(members, id=_cluster_id(members))
+    superseded = frozenset(superseded_ids(members))
+    # However many members the old cluster has, and however far it has come, it never counts.
+    present = [member for member in members if member.status.cluster_id not in superseded]
+    cluster = Cluster(members, id=_cluster_id(present), supersedes=superseded)
     witnesses = [each for each in members if each.status.members and each.status.cluster_id in (cluster.id, None)]
     if witnesses:
         # One that is cut off, or was removed, may have missed the last changes of the list.
@@ -56,8 +60,9 @@ def _cluster(members: list[Member]) -> Cluster:
     for member in members:
         member.is_clone = _is_clone(member, cluster)
         member.stored = _entry(member, cluster)
-    configured = max(len(parse_initial_cluster(member.config.text("initial-cluster"))) for member in members)
-    cluster.size = sum(not entry.is_learner for entry in cluster.stored) or max(configured, len(members))
+    present = present or members
+    configured = max(len(parse_initial_cluster(member.config.text("initial-cluster"))) for member in present)
+    cluster.size = sum(not entry.is_learner for entry in cluster.stored) or max(configured, len(present))
     _follow_stored_urls(cluster)
     return cluster
 

@@ -26,6 +26,7 @@ from .installers.base import ENV_FILES
 from .installers.known import INSTALLERS
 from .probes.exec_probe import probe_files
 from .probes.kubelet import probe_ports
+from .requests.callers import callers_request
 from .requests.contents import contents_request
 from .requests.data import data_request
 from .requests.node import node_request
@@ -71,6 +72,7 @@ def inspection_request(model: Model, host: Host, options: Options) -> Json:
         "unit_hosts": _asked({service.key: unit_host_request(service, options) for service in services}),
         "node": _asked({"node": node_request(host, services, options)}),
         "vitals": _asked({member.key: vitals_request(member, options) for member in members}),
+        "callers": _asked({member.key: callers_request(member) for member in members}),
         "logs": {service.key: log_source(service) for service in services},
         "log_files": {service.key: path for service in services if (path := log_file(service))},
         "pods": {service.key: service.pod.name for service in services if service.pod},

@@ -174,6 +174,12 @@ class Options:
     backup_drill: bool = _option(False, _boolean)
     backup_timeout: int = _option(3600, _seconds)
 
+    # Restore
+    restore_from: str | None = _option(None, _text)
+    restore_foreign: bool = _option(False, _boolean)
+    allow_data_loss: bool = _option(False, _boolean)
+    lost: tuple[str, ...] = _option((), _words)
+
     # Membership
     member: str | None = _option(None, _text)
 

@@ -32,6 +32,8 @@ class Cluster:
     stored: tuple[StoredMember, ...] = ()
     apiservers: list[ApiServer] = field(default_factory=list)
     clients: list[Client] = field(default_factory=list)
+    # The IDs of the clusters that a restore has replaced with this one.
+    supersedes: frozenset[str] = frozenset()
     # How many vote: by the stored list, or else by the configuration.
     size: int = 1
     # How many voters are known to be up, those on hosts that were not read included.

@@ -147,6 +147,10 @@ class Member(Service):
         return bool(self.status.cluster_id and self.cluster.id and self.status.cluster_id != self.cluster.id)
 
     @property
+    def is_superseded(self) -> bool:
+        return self.status.cluster_id in self.cluster.supersedes
+
+    @property
     def votes(self) -> bool:
         return self.is_up and not (self.is_stray or self.is_clone) and not (self.stored and self.stored.is_learner)
 

@@ -5,9 +5,12 @@ from .membership.add import ADDITION
 from .membership.remove import REMOVAL
 from .renewal.operation import RENEWAL
 from .repair import REPAIR
+from .restore.recover import RECOVERY
+from .restore.restore import RESTORATION
 from .rollback.operation import ROLLBACK
 from .rotation.operation import ROTATION
 
 OPERATIONS = {
-    operation.command: operation for operation in (REPAIR, RENEWAL, ROTATION, ROLLBACK, BACKUP, ADDITION, REMOVAL)
+    operation.command: operation
+    for operation in (REPAIR, RENEWAL, ROTATION, ROLLBACK, BACKUP, ADDITION, REMOVAL, RESTORATION, RECOVERY)
 }

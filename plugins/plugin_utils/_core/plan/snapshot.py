@@ -27,10 +27,21 @@ def with_snapshots(plan: Plan, model: Model, reason: str) -> Plan:
     tasks = [Task(Request(reason, "", ()), model.hosts[host], ()) for host in sorted(hosts)]
     clusters = [cluster for cluster in model.clusters if any(member.host.name in hosts for member in cluster.members)]
     try:
-        snapshots = [step for cluster in clusters for step in snapshot_steps(cluster, tasks)]
+        snapshots = [
+            step
+            for cluster in clusters
+            for step in (_if_one_can_be_had(cluster) if plan.keeps_old_data else snapshot_steps(cluster, tasks))
+        ]
     except Refused as refusal:
         return refused(reason, [(task.host.name, str(refusal)) for task in refusal.tasks])
     return replace(plan, steps=(*snapshots, *(step for step in plan.steps if step not in snapshots)))
+
+
+def _if_one_can_be_had(cluster: Cluster) -> Iterator[Step]:
+    """A cluster that is to be restored may have no sound voter. A copy of a database would add nothing to its data."""
+    for step in snapshot_steps(cluster, ()) if cluster.has_quorum else ():
+        wishes = (each._replace(required=False) for each in step.instructions if isinstance(each, TakeSnapshot))
+        yield replace(step, instructions=tuple(wishes))
 
 
 def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:

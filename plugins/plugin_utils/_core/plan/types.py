@@ -68,6 +68,18 @@ class Diff:
 
 
 @dataclass(frozen=True)
+class Relay:
+    """A snapshot that the controller carries to hosts, which cannot be relied on to reach each other."""
+
+    name: str
+    pieces: int
+    receivers: tuple[str, ...]
+    # The host that has cut it into pieces. Without one, `path` is a file of the controller's.
+    source: str | None
+    path: str
+
+
+@dataclass(frozen=True)
 class Step:
     """One visit to one host. A step without instructions takes the lock."""
 
@@ -78,6 +90,8 @@ class Step:
     diffs: tuple[Diff, ...] = ()
     # What stays up meanwhile.
     availability: str = ""
+    # It comes before the instructions.
+    relay: Relay | None = None
 
     @property
     def file_changes(self) -> list[FileChange]:
@@ -101,6 +115,8 @@ class Plan:
     is_partial: bool = False
     # Whether its steps change nothing that a collection reads, so that none has to follow them.
     keeps_evidence: bool = False
+    # Whether it replaces the data of every member and keeps the old, so that it may go on without a snapshot.
+    keeps_old_data: bool = False
 
     @property
     def instructions(self) -> list[Instruction]:

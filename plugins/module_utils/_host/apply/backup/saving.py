@@ -76,7 +76,7 @@ def _receive(cluster: Cluster, source: Source, path: str, seconds: int, shares_d
         # etcd needs room for a second database, to defragment its own or to take one from the leader.
         check_space(path, 2 * size if shares_disk else size)
         try:
-            stream.writelines(_with_progress(source.maintenance.snapshot(seconds), size))
+            stream.writelines(with_progress(source.maintenance.snapshot(seconds), size))
         except RequestFailed as error:
             raise _BadSnapshot(f"sent no snapshot ({error})") from None
         stream.flush()
@@ -100,7 +100,7 @@ def _receive(cluster: Cluster, source: Source, path: str, seconds: int, shares_d
     }
 
 
-def _with_progress(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
+def with_progress(pieces: Iterator[bytes], size: int) -> Iterator[bytes]:
     received, told = 0, time.monotonic()
     began = told
     for piece in pieces:

@@ -34,7 +34,10 @@ def advance(operation: Operation, situation: Situation) -> Round:
     run.rounds += 1
     run.stopped = turn.stop
     if turn.plan is None:
-        run.begin(turn.reads)
+        if turn.reads is None:
+            run.begin([])
+        else:
+            run.read(turn.reads)
         return turn
     run.add(turn.plan)
     if situation.check_mode:

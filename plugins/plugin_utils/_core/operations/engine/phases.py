@@ -54,15 +54,16 @@ def _preparation(phase: Phase, situation: Situation) -> Round | None:
     if run.looks < _MOST_LOOKS and not situation.check_mode and any(phase.transient_blockers(situation)):
         run.looks += 1
         return Round(f"WAITING  the cluster is not ready for the phase {phase.name}", look_again=True, more=True)
-    if phase.reads and not run.has_read:
-        run.has_read = True
-        return Round(reads=phase.reads(situation), more=True)
+    if phase.reads:
+        steps = [step for step in phase.reads(situation) if step not in (run.reads or ())]
+        if steps or run.reads is None:
+            return Round(reads=steps, more=True)
     return None
 
 
 def _planned(operation: Operation, phase: Phase, situation: Situation) -> Round:
     run, plan = situation.run, _plan(phase, situation)
-    run.looks, run.has_read = 0, False
+    run.looks, run.reads = 0, None
     if not plan.is_partial:
         run.planned_phases.append(phase.id)
     if plan.steps:

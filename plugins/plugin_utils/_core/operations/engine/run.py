@@ -59,9 +59,9 @@ class Run:
     irreversible_phase: str | None = None
     # A phase that becomes irreversible only when a host has passed its gate, and tries the change.
     announced_phase: str | None = None
-    # For the present phase: how often the cluster was read again, and whether its reading steps have run.
+    # For the present phase: how often the cluster was read again, and the reading steps that have run.
     looks: int = 0
-    has_read: bool = False
+    reads: list[Step] | None = None
     # What its operation has put into the output directory.
     written: dict[str, str] = field(default_factory=dict)
     include_workers: bool = False
@@ -70,6 +70,12 @@ class Run:
 
     def begin(self, steps: Sequence[Step]) -> None:
         self.steps, self.next_step, self.step_outputs = list(steps), 0, StepOutputs()
+
+    def read(self, steps: Sequence[Step]) -> None:
+        """Begin a round that only reads. One phase may have several, and keeps the outputs of all."""
+        outputs = self.step_outputs if self.reads else StepOutputs()
+        self.begin(steps)
+        self.step_outputs, self.reads = outputs, [*(self.reads or ()), *steps]
 
     def add(self, plan: Plan) -> None:
         """Begin a round. Later rounds keep the snapshot of the first."""

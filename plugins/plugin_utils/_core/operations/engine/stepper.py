@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
+from .....module_utils._host.protocol import PIECE_BYTES
 from ...common.errors import RaftmendError
 from ...common.json_type import Json
+from ...common.wording import listed
 from ...inventory.options import Options
-from ...plan.types import Step
+from ...plan.types import Relay, Step
 from .run import LEASE_SECONDS, Run, refusal_in
 
 # The other half of a lease is for the renewal itself, which may meet hosts that are lost.
 _RENEW_AFTER = LEASE_SECONDS / 2
 # How long a later run gets to give up the locks that it took.
 _YIELD_SECONDS = 60
+_PROGRESS_SECONDS = 5
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Stepper:
     sleep: Callable[[float], None] = time.sleep
     # Shows how far a long step has come.
     show_progress: Callable[[str], None] = lambda _text: None
+    # Carries a snapshot, and yields how many of its pieces have arrived. It raises RaftmendError.
+    carry: Callable[[Relay], Iterable[int]] = lambda _relay: ()
 
     def try_lock(self, host: str) -> Json:
         """One attempt, which waits for no other run. The answer is for `Run.note_lock`."""
@@ -45,6 +50,8 @@ class Stepper:
             return {}
         try:
             request = run.request(step, self.options)
+            if step.relay:
+                self._relay(step.relay)
         except RaftmendError as error:
             run.stopped = str(error)
             return {}
@@ -75,6 +82,20 @@ class Stepper:
         self.run.check_complete()
         if host in self.run.hosts_to_release:
             self.send(host, self.run.release_request(self.options, host), self._visit_seconds)
+
+    def _relay(self, relay: Relay) -> None:
+        names, told = self.run.reached_as, self.clock()
+        receivers = tuple(names.get(host, host) for host in relay.receivers)
+        for done in self.carry(
+            replace(relay, source=relay.source and names.get(relay.source, relay.source), receivers=receivers)
+        ):
+            self.renew_leases()
+            if self.run.stopped:
+                raise RaftmendError(self.run.stopped)
+            if self.clock() - told >= _PROGRESS_SECONDS:
+                told = self.clock()
+                amount = f"{done * PIECE_BYTES >> 20} of about {relay.pieces * PIECE_BYTES >> 20} MiB"
+                self.show_progress(f"{amount} have reached {listed(relay.receivers)}")
 
     def _operate(self, host: str, request: Json) -> Json:
         request = {**request, "step": uuid.uuid4().hex}

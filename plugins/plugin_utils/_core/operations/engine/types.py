@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from ...common.json_type import Json
 from ...diagnosis.findings import Diagnosis
 from ...evidence.document import Evidence
 from ...inventory.options import Options
@@ -33,6 +34,8 @@ class Situation:
     output_dir: str = ""
     # Gives the requests for an outside CA, and its answers, by their names in the output directory.
     read_csr_files: Callable[[], Mapping[str, str]] = dict
+    # Verifies a snapshot on the controller, as a host's `describe_snapshot` does.
+    examine_snapshot: Callable[[str], Json] = lambda path: {"error": f"{path} was not read."}
 
     @property
     def model(self) -> Model:
@@ -55,7 +58,7 @@ class Round:
     text: str = ""
     plan: Plan | None = None
     # In place of a plan: steps that only read, and so run in check mode too. The next round has their outputs.
-    reads: Sequence[Step] = ()
+    reads: Sequence[Step] | None = None
     files: Files | None = None
     # Why the run must end here.
     stop: str | None = None
@@ -84,6 +87,7 @@ class Phase:
     # These rest on probes, which may time out once on a busy host. The cluster is read again before they count.
     transient_blockers: Callable[[Situation], Blockers] = lambda _situation: ()
     # Steps that only read. They run before each plan, which finds their outputs in the run.
+    # It is asked again after them, until it gives none that is new.
     reads: Callable[[Situation], Sequence[Step]] | None = None
     reversible: bool = True
 

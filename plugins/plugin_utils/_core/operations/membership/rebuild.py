@@ -58,6 +58,8 @@ def _plan(situation: Situation) -> Plan:
     joining = Joining(joiners, situation.run.id)
     # etcd adds no member while another is down, so the IDs of all that are down go first.
     leaving = [first, *(joiner for joiner in later if not joiner.member.votes and joiner.old_entry)]
+    # A superseded cluster must not serve on while its members wait for their turn.
+    leaving += [joiner for joiner in later if joiner.member.is_superseded and joiner not in leaving]
     steps = [*(step for joiner in leaving for step in joining.leave(joiner)), *joining.join(first)]
     plan = Plan(notes=(f"Then it is the turn of {listed(each.member.host.name for each in later)}.",))
     if not later:

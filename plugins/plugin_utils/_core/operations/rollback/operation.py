@@ -1,4 +1,4 @@
-"""Undo a past run. A rotation goes back one phase at a time, and any other run in one plan."""
+"""Undo a past run. A rotation goes back phase by phase, a restore by its records, and any other run in one plan."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from ...plan.types import Plan, Step
 from ..engine.types import Operation, Phase, Situation
 from ..renewal.operation import RENEWAL
 from ..rotation.operation import ROTATION
+from . import restoration
 from .rounds import command_to_undo, journal_steps, plan_round
 
 
@@ -26,9 +27,11 @@ def _needs_workers(situation: Situation) -> bool:
     return any(undone.command == command and undone.needs_workers(situation) for undone in (RENEWAL, ROTATION))
 
 
+_PHASES = [Phase("undo", "undo a past run", _plan, once_a_run=True, reads=_read_journals)]
 ROLLBACK = Operation(
     COMMAND,
-    [Phase("undo", "undo a past run", _plan, once_a_run=True, reads=_read_journals)],
+    _PHASES,
+    choose_phases=lambda situation: restoration.PHASES if restoration.concerns_one(situation) else _PHASES,
     intent=("run",),
     may_intervene=True,
     check_options=lambda situation: check_ids(situation.options),

@@ -42,7 +42,7 @@ def plan_round(evidence: Evidence, diagnosis: Diagnosis, journals: Journals, opt
     try:
         left_out = check_participants(evidence, model, past, may_leave_out=past.command != ROTATE) if is_first else []
         if is_first:
-            _check_reversible(evidence, past)
+            check_reversible(evidence, past)
             check_later_runs(evidence, model, past, journals)
         if past.command == ROTATE:
             plan = undo_rotation(evidence, diagnosis, past.id, journals, options, is_first)
@@ -58,7 +58,7 @@ def plan_round(evidence: Evidence, diagnosis: Diagnosis, journals: Journals, opt
     return replace(plan, refusals=refusals, notes=(*plan.notes, *notes))
 
 
-def _check_reversible(evidence: Evidence, past: PastRun) -> None:
+def check_reversible(evidence: Evidence, past: PastRun) -> None:
     if past.irreversible_phase:
         command = playbook_command(past.command, evidence["inventory"])
         way_on = "" if past.finished else f" To finish it, give this command the variables that it had:\n  {command}\n"

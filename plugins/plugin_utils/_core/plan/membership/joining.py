@@ -7,14 +7,11 @@ from dataclasses import asdict, dataclass
 
 from .....module_utils._host.protocol import (
     CompareHashes,
-    FileChange,
     Instruction,
     JoinCluster,
     MarkMember,
     MoveDataAside,
 )
-from ...common.errors import RaftmendError
-from ...diagnosis.checks.config.settings import change as edit_settings
 from ...diagnosis.checks.member.rebuilding import can_be_dialled, has_learners, own_entry
 from ...formats.etcd_config.resolve import DISCOVERY
 from ...formats.etcd_config.urls import parse_initial_cluster
@@ -23,13 +20,9 @@ from ...model.cluster import Cluster, StoredMember
 from ...model.data_verdict import verdict_on
 from ...model.marks import JOINING, Mark, mark_name
 from ...model.services import Member, Service, State
-from ..drafts import Drafts
-from ..edited_service import reread
-from ..edits import draft_remedy
-from ..pods import stamped
-from ..targets import change
-from ..types import Diff, Request, Step, Task
+from ..types import Step
 from .roster import Roster, parked_manifest, place, stopping
+from .starting import Edited, edited
 
 
 @dataclass(frozen=True)
@@ -144,8 +137,9 @@ class Joining:
 
     def _joining(self, joiner: Joiner) -> tuple[Step, Member]:
         member, entry = joiner.member, joiner.new_entry
-        after, changes, diffs = self._edited(joiner)
-        found = place(member, after)
+        settings = settings_to_join(member, self.roster.initial_cluster(member.name, joiner.peer_urls))
+        edits = Edited(member) if joiner.keeps_running else edited(member, settings, joiner.reason, self._run_id)
+        found = place(member, edits.after)
         voter = next(filter(can_be_dialled, self._voters), None)
         is_learner = entry.is_learner if entry else has_learners(self.cluster)
         instructions: list[Instruction] = [joiner.mark]
@@ -159,7 +153,7 @@ class Joining:
                 joiner.peer_urls,
                 is_learner,
                 voter=asdict(voter.stored) if voter and voter.stored else {"client_urls": [], "peer_urls": []},
-                changes=changes,
+                changes=edits.changes,
                 parked=parked_manifest(member, self._run_id),
                 user=member.launch.user,
                 database_bytes=max((each.storage.db_bytes or 0 for each in self._voters), default=0),
@@ -174,25 +168,4 @@ class Joining:
         )
         title = ", ".join(text for text, is_due in parts if is_due)
         self.roster.add(member.name, joiner.peer_urls)
-        return Step(member.host.name, title, tuple(instructions), (joiner.reason,), tuple(diffs)), after
-
-    def _edited(self, joiner: Joiner) -> tuple[Member, list[FileChange], list[Diff]]:
-        member, drafts = joiner.member, Drafts()
-        if joiner.keeps_running:
-            return member, [], []
-        task = Task(Request(joiner.reason, joiner.summary, ()), member.host, ())
-        if settings := settings_to_join(member, self.roster.initial_cluster(member.name, joiner.peer_urls)):
-            draft_remedy(drafts, task, edit_settings(member, settings))
-        if member.manifest:
-            # kubelet would hold the back-off of its crashes against a pod that it knows.
-            draft = drafts.open(task, member.host, member.host.file(member.manifest))
-            draft.text = stamped(draft.path, draft.text or "", member.host.now.isoformat(timespec="milliseconds"))
-        after = reread(member, drafts.texts(member.host))
-        if not isinstance(after, Member):
-            raise RaftmendError(f"The files of {member} would no longer start etcd.")
-        parked = parked_manifest(member, self._run_id)
-        changes = [
-            change(draft, ())._replace(path=parked if parked and draft.path == member.manifest else draft.path)
-            for draft in drafts
-        ]
-        return after, changes, [diff for draft in drafts for diff in draft.diffs()]
+        return Step(member.host.name, title, tuple(instructions), (joiner.reason,), edits.diffs), edits.after

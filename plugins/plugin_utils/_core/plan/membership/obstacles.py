@@ -19,7 +19,7 @@ from ..types import OUTSIDE_LIMIT
 from .joining import Joiner, sound_voters
 
 # Two files of the WAL, and as much again to stay free.
-_RESERVE = 192 << 20
+RESERVE = 192 << 20
 _ENDED_BY_A_JOIN = (DAMAGED, INITIAL_CLUSTER, NOT_AT_BOOT)
 NO_QUORUM = "The other members have no quorum, so the member list cannot be changed. Run diagnose."
 
@@ -87,6 +87,10 @@ def why_not_its_id(member: Member, entry: StoredMember | None) -> str | None:
 
 
 def _why_no_place(member: Member) -> str | None:
+    return why_misplaced(member) or why_too_full(member.cluster, member.storage.path, member.storage.free_bytes)
+
+
+def why_misplaced(member: Member) -> str | None:
     if disk := member.data.unmounted:
         return (
             f"{disk.point} is not mounted, and its next mount would hide the new data. "
@@ -94,16 +98,16 @@ def _why_no_place(member: Member) -> str | None:
         )
     if link := member.data.broken_link:
         return f"{link.path} is a symlink to {link.target}, which does not exist. Make that directory first."
-    return why_too_full(member.cluster, member.storage.path, member.storage.free_bytes)
+    return None
 
 
 def why_too_full(cluster: Cluster, directory: str | None, free_bytes: int | None) -> str | None:
     database = max((member.storage.db_bytes or 0 for member in cluster.members if member.votes), default=0)
-    if free_bytes is None or free_bytes >= database + _RESERVE:
+    if free_bytes is None or free_bytes >= database + RESERVE:
         return None
     return (
         f"The disk of {directory} has {size_text(free_bytes)} free, and a new member needs "
-        f"{size_text(database + _RESERVE)} for the database and the WAL. Make room there first."
+        f"{size_text(database + RESERVE)} for the database and the WAL. Make room there first."
     )
 
 

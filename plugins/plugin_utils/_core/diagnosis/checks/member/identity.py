@@ -13,6 +13,7 @@ from ....model.addresses import ADVERTISE, LISTEN
 from ....model.cluster import Cluster, Model
 from ....model.data_verdict import TURNED_AWAY, is_removed
 from ....model.marks import unfinished_join
+from ....model.restorations import interrupted_members
 from ....model.services import Member
 from ... import capabilities
 from ...findings import Finding, advice
@@ -49,6 +50,8 @@ _STILL_DIALLING_SECONDS = 5
 def identities(model: Model, _options: Options) -> Iterator[Finding]:
     for member in model.members:
         if (awaited_entry(member) or misaddressed_entry(member)) and not member.is_clone:
+            continue
+        if member.is_superseded or member in interrupted_members(member.cluster):
             continue
         if member.is_stray:
             yield _stray(member)

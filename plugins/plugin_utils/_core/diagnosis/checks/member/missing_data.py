@@ -10,6 +10,7 @@ from datetime import datetime
 from ....common.steps import Step, numbered
 from ....model.data_files import BrokenLink, OtherData, Unmounted
 from ....model.data_verdict import Condition, is_removed, loss_line, verdict_on
+from ....model.restorations import interrupted_members, places_given_up
 from ....model.services import Member
 from ...by_hand import restoring, service
 from ...findings import Fix, advice
@@ -23,6 +24,8 @@ _LOOK_AGAIN = Step("the controller", "run diagnose again, which checks the data 
 
 def has_lost_data(member: Member) -> bool:
     if verdict_on(member).condition is not Condition.MISSING or is_removed(member) or awaited_entry(member):
+        return False
+    if member in interrupted_members(member.cluster):
         return False
     if loss_line(member):
         return True
@@ -85,7 +88,7 @@ def unused_data(member: Member) -> list[OtherData]:
     """What lies nearby, less the data of the other members on its host. The newest comes first."""
     neighbours = member.host.inspected.get("storage", {}).values()
     taken = {(facts.get("real_path") or "") + "/member" for facts in neighbours if facts}
-    others = (other for other in member.data.others if other.path not in taken)
+    others = (other for other in member.data.others if other.path not in taken | places_given_up(member))
     # etcd often runs on its old data for a while after the restore that was meant to replace it.
     return sorted(others, key=lambda other: -other.modified - _DAY * other.is_fresh_restore)
 

@@ -10,6 +10,7 @@ from ....common.wording import listed
 from ....discovery.grouping import runs_for_its_cluster, silent_voters
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Model, StoredMember
+from ....model.restorations import interrupted_members
 from ....model.services import Member
 from ... import capabilities
 from ...by_hand.forcing import force_new_cluster
@@ -47,7 +48,7 @@ def _down(cluster: Cluster) -> list[Member]:
 
 def _is_told(cluster: Cluster, findings: Sequence[Finding]) -> bool:
     """One fault that took all of them down stays one finding. So does a rival cluster, which may be a restore."""
-    if any(member.is_stray and member.is_up for member in cluster.members):
+    if any(member.is_stray and member.is_up for member in cluster.members) or interrupted_members(cluster):
         return True
     if any(
         finding.id == "member.data_damaged" and capabilities.quorum(cluster) in finding.breaks for finding in findings

@@ -46,6 +46,7 @@ def _candidate(before: Member, after: Service) -> Candidate:
         was_turned_away=not before.is_up and any(_REMOVED in line for line in before.log[-30:]),
         is_up=before.is_up,
         damage=f"{damage.file} {damage.how}" if damage else None,
+        supersedes=tuple(before.cluster.supersedes),
     )
 
 

@@ -1,0 +1,12 @@
+---
+- name: Restore etcd from a snapshot
+  hosts: "{{ query('raftmend.etcd.scope') }}"
+  strategy: linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Restore
+      ansible.builtin.import_role:
+        name: raftmend.etcd.restore
+        # The role checks its variables itself, with better messages.
+        rolespec_validate: false
