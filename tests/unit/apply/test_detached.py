@@ -18,7 +18,7 @@ MODULE = """
 import json, signal, sys
 from plugins.module_utils._host import protocol
 from plugins.module_utils._host.system import commands
-from plugins.module_utils._host.apply import journal, lock, step
+from plugins.module_utils._host.apply import instructions, journal, lock, step
 
 def wait(context, _instruction):
     script = f"cd {sys.argv[1]}; echo >>began; until [ -e go ]; do sleep 0.02; done"
@@ -28,7 +28,7 @@ def wait(context, _instruction):
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 lock.HOME, journal.HOME, step._is_root = sys.argv[1] + "/run", sys.argv[1] + "/state", lambda: True
-step.CHANGING[protocol.Compact] = wait
+instructions.CHANGING[protocol.Compact] = wait
 print(json.dumps(step.handle(json.loads(sys.argv[2]))))
 """
 REQUEST = {

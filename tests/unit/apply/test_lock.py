@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._host.apply import lock, step
+from plugins.module_utils._host.apply import instructions, lock
 from plugins.module_utils._host.apply.context import Context
 from plugins.module_utils._host.protocol import Compact, MakeKey
 
@@ -91,7 +91,7 @@ def test_a_dead_runs_keys_stay_until_its_step_has_ended(carry_out):
 
 def test_a_step_that_outlives_the_release_drops_the_keys_as_it_ends(carry_out, monkeypatch):
     during = []
-    monkeypatch.setitem(step.CHANGING, Compact, lambda *_: during.append((carry_out(release=True), staged())))
+    monkeypatch.setitem(instructions.CHANGING, Compact, lambda *_: during.append((carry_out(release=True), staged())))
     carry_out(MAKE_KEY, Compact({}))
     assert during[0][1] and not staged()
 

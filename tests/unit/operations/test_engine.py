@@ -50,7 +50,7 @@ def test_nothing_is_planned_from_what_was_read_without_a_lock(command):
     assert [(step.host, step.instructions) for step in run.steps] == [("node1", ()), ("node3", ())]
     for step in run.steps:
         run.record(step, {**DONE, "machine": step.host})
-    next_round(run, Scene(), {**ROLL, "member": "node3"})
+    next_round(run, Scene(), {**ROLL, "member": "node3", "restore_from": "latest"})
     assert run.rounds == 1 and run.id != "provisional"
 
 

@@ -1,4 +1,4 @@
-"""Which function carries out each instruction."""
+"""Which function carries out each instruction. `backup/` and `restore/` each have such a file of their own."""
 
 from typing import Any, Callable, Dict
 
@@ -24,9 +24,7 @@ from . import (
     stop,
     survey,
 )
-from .backup import instructions as backup
 from .context import Context
-from .restore import instructions as restore
 
 Handlers = Dict[type, Callable[[Context, Any], object]]
 
@@ -74,12 +72,8 @@ CHANGING: Handlers = {
     protocol.VerifyStart: restart.verify_start,
     protocol.WaitJoined: restart.wait_joined,
     protocol.WriteFiles: _write_files,
-    **backup.CHANGING,
-    **restore.CHANGING,
 }
 READ_ONLY: Handlers = {
     protocol.ReadJournal: history.read_journal,
     protocol.SurveyHost: survey.survey,
-    **backup.READ_ONLY,
-    **restore.READ_ONLY,
 }

@@ -1,12 +1,12 @@
 """Carry out the instructions of one step, in order, under the locks."""
 
 import os
+from typing import Any, Dict, Tuple
 
 from ..protocol import Json, StepFailed, from_json
 from ..system.machine import machine_identity
 from . import detached, lock
 from .context import Context
-from .instructions import CHANGING, READ_ONLY
 from .restore import transfer
 
 
@@ -33,7 +33,7 @@ def carry_out(request: Json) -> Json:
     try:
         if _only_reads(request):
             for instruction in request["instructions"]:
-                READ_ONLY[type(instruction)](context, instruction)
+                _handlers(request)[1][type(instruction)](context, instruction)
         elif not _is_root():
             raise StepFailed("Changes need root. Run with --become.")
         elif request["release"]:
@@ -47,10 +47,26 @@ def carry_out(request: Json) -> Json:
     return dict(answer, changed=context.changed, undone=context.undone, notes=context.notes, outputs=context.outputs)
 
 
+def _handlers(request: Json) -> Tuple[Dict[type, Any], Dict[type, Any]]:
+    """Those that change something, and those that only read.
+
+    A host compiles whatever is imported, anew on every run. A lock needs none of them, and few steps need a restore's.
+    """
+    from . import instructions
+
+    if all(type(each) in {**instructions.CHANGING, **instructions.READ_ONLY} for each in request["instructions"]):
+        return instructions.CHANGING, instructions.READ_ONLY
+    from .backup import instructions as backup
+    from .restore import instructions as restore
+
+    changing = {**instructions.CHANGING, **backup.CHANGING, **restore.CHANGING}
+    return changing, {**instructions.READ_ONLY, **backup.READ_ONLY, **restore.READ_ONLY}
+
+
 def _only_reads(request: Json) -> bool:
-    return bool(request["instructions"]) and all(
-        type(instruction) in READ_ONLY for instruction in request["instructions"]
-    )
+    """It also imports all that the step needs, which a detached step no longer can."""
+    kinds = {type(instruction) for instruction in request["instructions"]}
+    return bool(kinds) and kinds <= _handlers(request)[1].keys()
 
 
 def _is_root() -> bool:
@@ -82,7 +98,7 @@ def _carry_out_changes(context: Context, request: Json) -> None:
         with lock.staging_for(request["holder"]):
             context.begin()
             for instruction in request["instructions"]:
-                CHANGING[type(instruction)](context, instruction)
+                _handlers(request)[0][type(instruction)](context, instruction)
 
 
 def _check_lease(request: Json) -> None:

@@ -135,5 +135,13 @@ def refused(reason: str, blockers: Iterable[tuple[str, str]]) -> Plan:
     return Plan(refusals=tuple(dict.fromkeys(Refusal(reason, host, why) for host, why in blockers)))
 
 
+def one_a_host(reads: Iterable[Step]) -> list[Step]:
+    """Steps that only read need no order, and each visit to a host costs time."""
+    by_host: dict[str, tuple[Instruction, ...]] = {}
+    for step in reads:
+        by_host[step.host] = (*by_host.get(step.host, ()), *step.instructions)
+    return [Step(host, "read", instructions) for host, instructions in by_host.items()]
+
+
 def reasons_of(tasks: Iterable[Task]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(task.request.id for task in tasks))

@@ -10,7 +10,7 @@ from ...common.json_type import Json
 from ...inventory.options import Options
 from ...model.cluster import Model
 from ...plan.certificates.signing import StepOutputs, resolve
-from ...plan.types import Plan, Step
+from ...plan.types import Plan, Step, one_a_host
 
 # A run that has not renewed its lease for this long counts as dead.
 LEASE_SECONDS = 600
@@ -74,7 +74,7 @@ class Run:
     def read(self, steps: Sequence[Step]) -> None:
         """Begin a round that only reads. One phase may have several, and keeps the outputs of all."""
         outputs = self.step_outputs if self.reads else StepOutputs()
-        self.begin(steps)
+        self.begin(one_a_host(steps))
         self.step_outputs, self.reads = outputs, [*(self.reads or ()), *steps]
 
     def add(self, plan: Plan) -> None:
