@@ -24,7 +24,7 @@ from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit import pki
-from tests.unit.scene_answers import MISSING, inspect_all
+from tests.unit.scene_answers import CLUSTER_ID, MISSING, inspect_all
 
 DER = (b"\x30\x81", b"\x30\x82")
 STARTED = pki.NOW.timestamp() - 3600
@@ -69,7 +69,7 @@ class Scene:
             | {"clientURLs": [node.client_url]}
             for node in self.members
         ]
-        self.cuts = []
+        self.cuts, self.revision = [], 50
         for node in self.nodes:
             node.install(is_member=node in self.members, has_apiserver=node.number <= apiservers)
 
@@ -125,7 +125,7 @@ class Node:
         self.scene, self.number, self.name = scene, number, f"node{number}"
         self.pods = scene.layout == "kubeadm"
         self.member_name = self.name if self.pods else f"etcd{number}"
-        self.member_id = 0xA0 + number
+        self.member_id, self.cluster_id = 0xA0 + number, CLUSTER_ID
         self.address = f"203.0.113.{10 + number}"
         self.client_url, self.peer_url = (f"https://{self.address}:{port}" for port in (2379, 2380))
         self.paths = _kubeadm_paths() if self.pods else _kubespray_paths(self.name)

@@ -93,7 +93,7 @@ class Network:
                 return facts | {"stage": "tls", "reason": "alert", "detail": alert}
         if kind != port:
             return facts | {"stage": "request", "reason": "wrong_port", "detail": f"it is a {kind} port"}
-        return facts | {"version": self.scene.etcd, "milliseconds": 3.0, "cluster_id": f"{CLUSTER_ID:x}"}
+        return facts | {"version": self.scene.etcd, "milliseconds": 3.0, "cluster_id": f"{target.cluster_id:x}"}
 
     def _served(self, node, prefix):
         """etcd reads its leaf again for every handshake."""
@@ -106,7 +106,8 @@ class Network:
         return read_trust(node.loaded["etcd"].get(path, {}).get("text") or "").certificates
 
     def _talk(self, one, other):
-        return one is other or self._dials(one, other) or self._dials(other, one)
+        is_fellow = one.cluster_id == other.cluster_id
+        return one is other or (is_fellow and (self._dials(one, other) or self._dials(other, one)))
 
     def _dials(self, node, target):
         text = next((each["peerURLs"][0] for each in self.scene.stored if _id(target) == each["ID"]), target.peer_url)
@@ -128,7 +129,7 @@ class Network:
 
     def state(self, node):
         follows = node in self.followers
-        header = {"cluster_id": str(CLUSTER_ID), "member_id": _id(node), "revision": "50"}
+        header = {"cluster_id": str(node.cluster_id), "member_id": _id(node), "revision": str(self.scene.revision)}
         status = {"header": header, "version": self.scene.etcd, "dbSize": str(node.storage["db_bytes"])}
         metrics = {
             "etcd_server_has_leader": float(follows),

@@ -45,6 +45,8 @@ CASES = {
 }
 # No rollback undoes these. test_membership.py kills them after every step.
 IRREVERSIBLE = {"add_member", "remove_member"}
+# Their rollback needs consent. test_restore.py kills them after every step.
+RESTORING = {"restore", "recover"}
 # A long operation's steps are shared out over this many tests, so that none comes near the limit for a hang.
 PARTS = {"rotate_ca": 3}
 
@@ -61,7 +63,11 @@ def assert_sound(cluster):
 @pytest.mark.parametrize("ending", ["finish", "roll back"])
 @pytest.mark.parametrize(
     ("command", "part"),
-    [(command, part) for command in sorted(OPERATIONS.keys() - IRREVERSIBLE) for part in range(PARTS.get(command, 1))],
+    [
+        (command, part)
+        for command in sorted(OPERATIONS.keys() - IRREVERSIBLE - RESTORING)
+        for part in range(PARTS.get(command, 1))
+    ],
 )
 def test_an_operation_that_is_killed_after_any_step_is_finished_or_rolled_back(simulate, command, part, ending):
     earlier, options, has_arrived = CASES[command]

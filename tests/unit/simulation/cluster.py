@@ -15,10 +15,11 @@ from plugins.plugin_utils._core.operations.engine.types import Situation
 from plugins.plugin_utils._core.operations.known import OPERATIONS
 from tests.unit import pki
 from tests.unit.renewal.paper import certificates_in
+from tests.unit.simulation import restoring
 from tests.unit.simulation.hosts import Hosts
 
-_NODE_STATE = ("files", "processes", "states", "loaded", "storage", "member_id")
-_KEPT = ("*/var/lib/*", "*/run")
+_NODE_STATE = ("files", "processes", "states", "loaded", "storage", "member_id", "cluster_id")
+_KEPT = ("*/var/lib/*", "*/var/tmp", "*/run")
 
 
 class SimulatedCluster:
@@ -46,6 +47,7 @@ class SimulatedCluster:
             entry["found"]["journal"] = self.hosts.overview(name)
             entry["found"]["backup_timer"] = self.hosts.backup_timer()
             entry["found"]["marks"] = self.hosts.marks()
+            entry["found"]["restorations"] = self.hosts.restorations()
             entry["changeable"] = name not in self.outside_limit
             if name in self.unreachable:
                 entry["error"] = "it is unreachable"
@@ -59,6 +61,7 @@ class SimulatedCluster:
         now, chosen = pki.NOW - timedelta(seconds=self._runs), Options(restart_timeout=1, **options)
         run = Run("20260101-000000-0000", command, {"token": str(self._runs), "command": command})
         stepper = Stepper(run, chosen, self._send, is_dead=lambda _owner: True, clock=lambda: 0)
+        stepper.carry = lambda relay: restoring.carry(self.hosts.disks, relay)
         for node in self.scene.nodes:
             if node.roles != ["client"]:
                 run.note_lock(node.name, stepper.try_lock(node.name))
@@ -74,7 +77,7 @@ class SimulatedCluster:
                 if self.rounds[-1].plan:
                     self.steps.append(step)
                     after_each_step()
-            evidence = evidence if self.rounds[-1].reads else None
+            evidence = evidence if self.rounds[-1].reads is not None else None
         for host in run.hosts_to_release:
             stepper.release(host)
         return run

@@ -25,6 +25,7 @@ from plugins.module_utils._host.apply import (
     stop,
 )
 from plugins.module_utils._host.apply.backup import timer_state
+from plugins.module_utils._host.apply.restore import records
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.etcd.connection import Reply
 from plugins.module_utils._host.etcd.maintenance import Hash, Status
@@ -34,8 +35,8 @@ from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.evidence.document import new_evidence
 from tests.unit import pki
 from tests.unit.host.database import SNAPSHOT
-from tests.unit.scene_answers import CLUSTER_ID, Network
-from tests.unit.simulation import backups, membership
+from tests.unit.scene_answers import Network
+from tests.unit.simulation import backups, membership, restoring
 from tests.unit.simulation.disk import Disk
 
 
@@ -80,6 +81,10 @@ class Hosts:
         """Of the host that was entered last."""
         return self.disk.outside(marks.read())
 
+    def restorations(self):
+        """Of the host that was entered last."""
+        return self.disk.outside(records.overview())
+
     def backup_timer(self):
         """Of the host that was entered last."""
         return self.disk.outside(timer_state.overview())
@@ -91,6 +96,7 @@ class Hosts:
             answer = step.carry_out(from_json(self.disk.inside(json.loads(json.dumps(request)))))
         finally:
             self.disk.load(self._tick())
+            restoring.follow_data(self.disk)
         return json.loads(json.dumps(self.disk.outside(answer)), object_hook=self.disk.with_its_inode)
 
     def _tick(self):
@@ -123,6 +129,7 @@ class Hosts:
         patch(EtcdClient, "call", lambda _client, path, body, **_: self._request(path, body))
         patch(stop, "UNITS", _Units(self))
         membership.stand_in(patch, self._maintenance)
+        restoring.stand_in(patch, self.scene, self._maintenance)
         patch(snapshot, "_RESERVE", 0)
         backups.stand_in_for_systemd(patch)
         backups.stand_in_for_hashes(patch)
@@ -163,6 +170,7 @@ class Hosts:
                 raise Killed
         node = self.disk.node
         self.disk.load(self._tick())
+        restoring.follow_data(self.disk, starts=program == "etcd")
         node.start(program)
         node.processes[program]["started"] = self._tick()
         if self.crashes(node) or (program == "etcd" and not membership.admit(self.disk)):
@@ -205,17 +213,18 @@ class Hosts:
         node = self._member_at(access)
         if node not in self._net().followers:
             self._refuse()
-        return encode({1: encode({1: CLUSTER_ID, 2: node.member_id, 3: 50})})
+        return encode({1: encode({1: node.cluster_id, 2: node.member_id, 3: self.scene.revision})})
 
     def _maintenance(self, access):
         node = self._member_at(access)
         if node is None:
             return SimpleNamespace(status=self._refuse)
         follows = node in self._net().followers
-        status = Status(f"{CLUSTER_ID:x}", f"{node.member_id:x}", 50, self.scene.etcd, 0, follows, False)
+        status = Status(f"{node.cluster_id:x}", f"{node.member_id:x}", 50, self.scene.etcd, 0, follows, False)
         return SimpleNamespace(
             status=lambda: status,
             corrupt_members=list,
+            alarms=list,
             members=lambda: backups.member_list(self.scene),
             hash_at=lambda *_: Hash(7, (0, 50)),
             snapshot=lambda _seconds: [SNAPSHOT],

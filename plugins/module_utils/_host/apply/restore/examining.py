@@ -61,7 +61,12 @@ def _members(values: Iterable[bytes]) -> Iterator[Json]:
 
 def survey(context: Context, instruction: SurveyMember) -> None:
     places = places_of(instruction.setup)
-    directories = {"data": places.home, "wal": places.wal, "spool": transfer.SPOOL, "backups": instruction.backup_dir}
+    directories = {
+        "data": places.home,
+        "wal": places.wal,
+        "spool": os.path.realpath(transfer.SPOOL),
+        "backups": instruction.backup_dir,
+    }
     # A record that cannot be read would stop the restore later.
     records.read()
     with etcd_programs.found(instruction.programs) as found:
