@@ -12,7 +12,7 @@ from tests.lab import Cluster
 
 HERE = Path(__file__).parent
 RUNS = 5
-_AS_SHIPPED = {"ANSIBLE_INTERNAL_POLL_INTERVAL": "0.001"}
+AS_SHIPPED = {"ANSIBLE_INTERNAL_POLL_INTERVAL": "0.001"}
 # The lab's inventory is more patient.
 _DEFAULT_TIMEOUT = ("--extra-vars", f"raftmend_timeout={Options().timeout}")
 Work = Callable[[], float]
@@ -33,7 +33,7 @@ class Row:
 def timed(cluster: Cluster, playbook: str | Path, *args: str, succeeds: bool = True, **options: Any) -> Work:
     def work() -> float:
         started = time.monotonic()
-        run = cluster.playbook(playbook, *_DEFAULT_TIMEOUT, *args, env=_AS_SHIPPED, **options)
+        run = cluster.playbook(playbook, *_DEFAULT_TIMEOUT, *args, env=AS_SHIPPED, **options)
         seconds = time.monotonic() - started
         if (run.rc == 0) != succeeds:
             raise RuntimeError(f"{playbook} ended with {run.rc}:\n{run.output}")

@@ -13,6 +13,8 @@ LONG = {
     "renew_kubespray": 8,
     "repair": 1,
     "backup": 1,
+    "restore": 2,
+    "recover": 2,
     "diagnose": 1,
 }
 

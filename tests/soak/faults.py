@@ -111,6 +111,11 @@ def lose_disk(cluster: Cluster, host: Host) -> None:
     host.run(["rm", "-r", f"{cluster.paths(host).data_dir}/member"])
 
 
+def lose_other_disks(cluster: Cluster, host: Host) -> None:
+    for other in (other for other in cluster.members if other is not host):
+        lose_disk(cluster, other)
+
+
 NO_FAULT = Fault("no fault", 6, nothing, nothing, still_serves=True)
 FAULTS = [
     NO_FAULT,
@@ -122,6 +127,7 @@ FAULTS = [
     Fault("a pending bad setting", 1, spoil_setting, mend_setting, still_serves=True, layouts=("kubespray",)),
     Fault("a stopped member", 1, Cluster.stop_etcd, Cluster.start_etcd, stays_down=True),
     Fault("a member without its data", 1, unmount_data, mount_data, stays_down=True),
-    # Only a rebuild takes it away, so no other operation draws it.
+    # Only a rebuild or a recovery takes these away, so no other operation draws them.
     Fault("a lost disk", 0, lose_disk, nothing, stays_down=True),
+    Fault("the only disk that is left", 0, lose_other_disks, nothing),
 ]

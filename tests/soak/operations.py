@@ -43,6 +43,10 @@ class Operation:
     # It changes the member list. The next run must then end well, and this one follows to make the cluster whole.
     changes_members: bool = False
     then: "Operation | None" = None
+    # It stops the cluster, and starts one with a new ID. The next run must then end well.
+    replaces_cluster: bool = False
+    # The writes since the operation before it began must be gone afterwards.
+    goes_back: bool = False
 
 
 ROLL = Operation("a rolled setting", 11, "repair", {"raftmend_etcd_settings": {"snapshot-count": 4321}})
@@ -51,6 +55,19 @@ MEMBER = {"raftmend_member": "{faulty}"}
 REMOVE = Operation("remove_member", 3, "remove_member", MEMBER, only_fault="no fault", changes_members=True)
 ADD = replace(REMOVE, name="add_member", playbook="add_member", after=REMOVE, plans=2)
 REBUILD = {"raftmend_allow": "member.data_lost"}
+CONSENT = {"raftmend_allow_data_loss": True, "raftmend_allow_downtime": True}
+RECOVER = Operation("recover", 5, "recover", CONSENT, 4, only_fault="the only disk that is left", replaces_cluster=True)
+RESTORE = Operation(
+    "restore",
+    5,
+    "restore",
+    {**CONSENT, "raftmend_restore_from": "latest"},
+    plans=2,
+    after=Operation("backup", 0, "backup"),
+    only_fault="no fault",
+    replaces_cluster=True,
+    goes_back=True,
+)
 OPERATIONS = [
     Operation("repair", 12, "repair", needs_fault=True),
     ROLL,
@@ -63,4 +80,6 @@ OPERATIONS = [
     Operation("a rebuild", 5, "repair", REBUILD, only_fault="a lost disk", changes_members=True),
     replace(REMOVE, then=ADD),
     ADD,
+    RESTORE,
+    RECOVER,
 ]

@@ -74,8 +74,12 @@ class Play:
         cluster, operation = self._cluster, self._round.operation
         membership = judging.membership(cluster, self._faulty)
         with SteadyWriter(cluster, rate=10) as writer:
+            saved = len(writer.acknowledged)
             if operation.after:
                 assert self._start(operation.after).finish(RUN_SECONDS).rc == 0, f"{operation.after.name} failed"
+            writer.wait_for_write()
+            writer.wait_for_write()
+            unsaved = writer.acknowledged[-1]
             self._fault.inject(cluster, self._faulty)
             if not self._run_with_a_kill():
                 # It refused because of the fault. As an operator would, take that away and try again.
@@ -86,7 +90,13 @@ class Play:
                 judging.wait_until_serving(cluster, self._unharmed(), timeout=60)
             ending = judging.ending(self._start(operation).finish(RUN_SECONDS))
             self.events.append(f"the next run {ending}")
-            assert ending == "ended well" or not operation.changes_members, f"the next run {ending}"
+            must_end_well = operation.changes_members or operation.replaces_cluster
+            assert ending == "ended well" or not must_end_well, f"the next run {ending}"
+            if operation.goes_back:
+                assert not cluster.etcdctl(self._faulty, "get", unsaved).stdout, (
+                    "a write after the backup is still there"
+                )
+                del writer.acknowledged[saved:]
             if operation.then:
                 assert self._start(operation.then).finish(RUN_SECONDS).rc == 0, f"{operation.then.name} failed"
             self._mend()
@@ -96,7 +106,8 @@ class Play:
         for host in cluster.members:
             cluster_id, voters = judging.membership(cluster, host)
             kept = len(voters & membership[1]) + operation.changes_members
-            assert (cluster_id, len(voters), kept) == (membership[0], 3, 3), f"{host} has other members than it should"
+            expected = (False, 3, 0) if operation.replaces_cluster else (True, 3, 3)
+            assert (cluster_id == membership[0], len(voters), kept) == expected, f"{host} has the wrong members"
 
     def _start(self, operation: Operation) -> Playbook:
         variables = {
@@ -107,6 +118,8 @@ class Play:
 
     def _unharmed(self) -> list[Host]:
         """The members that must serve while the fault is still there. A kill lets any fault bite."""
+        if self._round.operation.replaces_cluster:
+            return []
         serves = self._fault is NO_FAULT or (self._fault.still_serves and self._killed is not self._faulty)
         serves = serves and not self._round.operation.changes_members
         harmed = [None if serves else self._faulty, self._killed if self._fault.shuts_peers_out else None]

@@ -4,11 +4,11 @@ import pytest
 
 from tests.integration.catalogue import printed
 from tests.integration.catalogue.harness import KUBESPRAY, Fault, advised, alarms, logs, offered, run_faults
+from tests.integration.repairing import succeeds
 from tests.lab import Spec, wait_until
 
 ENV = "/etc/etcd.env"
 DATA = "/var/lib/etcd"
-SNAPSHOT = "/root/etcd-snapshot.db"
 MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
 DEBIAN = Spec("debian-env", members=1, apiservers=0)
 ALONE = Spec("kubespray", members=1, apiservers=0)
@@ -95,9 +95,7 @@ def test_damage_everywhere_is_mended_by_a_snapshot(lab, spec, hosts):
     def inject(cluster):
         fill(cluster)
         data = cluster.paths("node1").data_dir
-        cluster.etcdctl("node1", "snapshot", "save", f"{data}/saved.db")
-        for host in hosts:
-            cluster[host].write(SNAPSHOT, cluster["node1"].read_bytes(f"{data}/saved.db"))
+        succeeds(cluster, "backup")
         while_stopped(ZERO_THE_METAS.format(data), *hosts)(cluster)
 
     fault = Fault("all", spec, inject, logs(hosts[-1], "invalid database"), "member.data_damaged", hosts, mode="advice")
@@ -112,10 +110,7 @@ def test_damage_on_a_majority_is_mended_from_the_survivor(lab):
     cluster, found = run_faults(
         lab, Fault("two", KUBESPRAY, inject, bites, "member.data_damaged", hosts, mode="advice")
     )
-    for host, command in printed.printed_commands(finding_of(found, "member.data_damaged")):
-        if not cluster[host].exists(SNAPSHOT) and host != "node1":
-            cluster[host].write(SNAPSHOT, cluster["node1"].read_bytes(SNAPSHOT))
-        cluster[host].run(command)
+    follow(cluster, found, "member.data_damaged")
     is_whole_again(cluster)
 
 

@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.integration.catalogue.harness import KUBESPRAY, Fault, advised, alarms, logs, offered, run_faults
-from tests.integration.catalogue.printed import follow, printed_commands
+from tests.integration.catalogue.printed import follow
 from tests.integration.catalogue.test_cluster_faults import alarm_is, raise_corrupt
 from tests.integration.discovering import assert_clean
 from tests.lab import Spec, SteadyWriter, binaries, wait_until
@@ -79,14 +79,7 @@ def test_without_a_majority_the_chosen_copy_is_restored_on_all(lab):
     assert serves(BAD)(cluster)
     run = cluster.playbook("diagnose")
     assert alarms(run) == [("storage.corrupt", ["node1", "node2", "node3"], "critical", "advice")], run.output
-    commands = list(printed_commands(finding_in(run, "storage.corrupt")))
-    for host, command in commands[:3]:
-        cluster[host].run(command)
-    chosen = cluster["node1"].read_bytes(commands[0][1].split()[-1])
-    for host in cluster.members:
-        host.write("/root/etcd-snapshot.db", chosen)
-    for host, command in commands[3:]:
-        cluster[host].run(command)
+    follow(cluster, finding_in(run, "storage.corrupt"))
     cluster.wait_healthy()
     assert_members_agree(cluster)
     assert serves(GOOD)(cluster)

@@ -23,13 +23,13 @@ DISK = {"point": "/var/lib/etcd", "source": "/dev/sdb1", "defined_in": "/etc/fst
 
 @pytest.fixture
 def sound(tmp_path):
-    return examined(write_data(tmp_path / "sound")) | {"others": [], "tools": ["etcdutl"]}
+    return examined(write_data(tmp_path / "sound")) | {"others": []}
 
 
 @pytest.fixture
 def damaged(tmp_path):
     os.truncate(write_data(tmp_path / "damaged") / "member/snap/db", 20_000)
-    return examined(tmp_path / "damaged") | {"others": [], "tools": ["etcdutl"]}
+    return examined(tmp_path / "damaged") | {"others": []}
 
 
 def crashed(*hosts, **options):
@@ -106,7 +106,7 @@ def test_damage_everywhere_says_to_restore(damaged):
     scene = crashed("node1", "node2", "node3")
     finding = scene.finding(with_data(scene, node1=damaged, node2=damaged, node3=damaged))
     assert outline(finding) == "member.data_damaged critical node1,node2,node3 advice"
-    assert finding.fix.text.count("etcdutl snapshot restore") == 3
+    assert "raftmend.etcd.restore -e raftmend_restore_from=latest" in finding.fix.text
     assert "member remove" not in finding.fix.text
 
 
@@ -114,7 +114,7 @@ def test_damage_on_a_majority_begins_with_the_survivor(damaged):
     scene = crashed("node1", "node2")
     finding = scene.finding(with_data(scene, node1=damaged, node2=damaged))
     assert finding.summary.endswith("damaged on node1 and node2. node3 holds the best data: keep it.")
-    assert finding.fix.text.index("snapshot save") < finding.fix.text.index("systemctl stop")
+    assert "The data on node3" in finding.fix.text and "raftmend.etcd.recover" in finding.fix.text
 
 
 def test_damaged_and_lost_data_count_together(damaged):
@@ -127,7 +127,7 @@ def test_no_restore_is_advised_where_a_start_brings_the_quorum_back(damaged, sou
     scene = crashed("node1", "node2")
     findings = scene.findings(with_data(scene, node1=damaged, node2=sound))
     assert "member.data_damaged critical node1 advice" in map(outline, findings)
-    assert not any("snapshot restore" in finding.fix.text for finding in findings)
+    assert not any("allow_data_loss" in finding.fix.text for finding in findings)
 
 
 def test_the_only_member_is_restored_from_its_database_where_only_the_wal_is_damaged(tmp_path):
@@ -135,7 +135,7 @@ def test_the_only_member_is_restored_from_its_database_where_only_the_wal_is_dam
     scene = crashed("node1", members=1)
     finding = scene.finding(with_data(scene, node1=examined(tmp_path)))
     assert "the only member" in finding.summary
-    assert "--skip-hash-check" in finding.fix.text
+    assert "raftmend.etcd.recover" in finding.fix.text
 
 
 def test_a_reading_that_ran_out_of_time_says_how_far_it_came(sound):

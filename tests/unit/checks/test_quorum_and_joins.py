@@ -49,7 +49,11 @@ def test_two_hosts_that_are_gone_are_a_lost_quorum(layout, survivor_runs):
     assert first.id == "member.quorum_lost" and {"node2", "node3"} <= set(first.hosts)
     assert [each.id for each in others] == ["member.down"] * (not survivor_runs)
     assert first.summary.endswith("node1 holds the best data: keep it.")
-    assert "member remove" not in first.fix.text and "force" in " ".join(commands(first.fix.text)).lower()
+    assert "member remove" not in first.fix.text
+    assert commands(first.fix.text) == [
+        "ansible-playbook -i hosts.ini raftmend.etcd.recover "
+        "-e raftmend_lost=node2,node3 -e raftmend_allow_data_loss=true"
+    ]
 
 
 def test_the_report_counts_the_member_that_still_runs():
@@ -58,7 +62,7 @@ def test_the_report_counts_the_member_that_still_runs():
     text = terminal.render(report(scene.diagnose(evidence), evidence, Options()))
     assert text.splitlines()[-1].startswith("Critical: quorum is lost; 1 critical finding; 1 of 3 members runs")
     assert "0 of 3" not in text
-    assert f"{'':16}systemctl stop etcd.service" in text.splitlines()
+    assert f"\n{'':16}ansible-playbook -i hosts.ini raftmend.etcd.recover " in text
 
 
 @pytest.mark.parametrize(
@@ -71,7 +75,7 @@ def test_the_best_data_is_the_furthest_and_is_never_guessed(indexes, words):
         set_index(evidence, name, index)
     finding = scene.finding(evidence)
     assert words in finding.summary
-    assert bool(commands(finding.fix.text)) is all(indexes)
+    assert ("from the best data" in finding.fix.text) is not all(indexes)
 
 
 def test_no_new_cluster_is_offered_while_the_members_can_be_mended():
@@ -88,7 +92,7 @@ def test_members_without_data_are_not_told_to_rejoin_a_cluster_without_a_quorum(
         node.crash()
         node.storage["has_wal"] = False
     lost, *causes = scene.findings()
-    assert "force a new cluster on node1" in lost.fix.text
+    assert "from the data on node1" in lost.fix.text and "raftmend_lost" not in lost.fix.text
     assert [each.id for each in causes] == ["member.data_lost"] * 2
     assert not [each for each in causes if "member remove" in each.fix.text]
 

@@ -11,14 +11,13 @@ from ..etcd.bolt import Damaged, Database, OutOfTime, progress_of
 from ..etcd.storage import database_path, has_wal, wal_directory
 from ..etcd.wal import Wal, read_beginning, restored_at, segment_names
 from ..protocol import Json
-from ..system.commands import run, which
+from ..system.commands import run
 from ..system.parallel import Job
 from .data_nearby import broken_link_above, find_other_data, goes_with_container, unmounted_under
 from .data_rights import denials, lock_holders, not_private
 
 _RECEIVED = re.compile(r"([0-9a-f]{16})\.snap\.db")
 _FIRST_SEGMENT = f"{0:016x}-{0:016x}.wal"
-_TOOLS = ("etcdutl", "etcdctl", "ctr", "docker")
 # A neighbouring directory may be a dead mount.
 _SEARCH_SECONDS = 2
 
@@ -47,7 +46,6 @@ def examine_data(wanted: Json, deadline: float) -> Json:
                     facts.update(_unopenable(database_path(data_dir), deadline))
             elif not pid:
                 facts.update(_examine(data_dir, wal_dir, deadline))
-    facts["tools"] = [tool for tool in _TOOLS if which(tool)]
     facts["others"] = search.result(min(deadline, time.monotonic() + _SEARCH_SECONDS)) or []
     if facts["others"] and facts.get("began"):
         facts["began_at"] = _birth(os.path.join(wal_directory(data_dir, wanted["wal_dir"]), _FIRST_SEGMENT))

@@ -35,7 +35,6 @@ def read_data(facts: Json | None) -> DataFiles:
         others=tuple(record(OtherData, other) for other in facts.get("others", ())),
         unmounted=record(Unmounted, unmounted) if unmounted else None,
         broken_link=record(BrokenLink, link) if (link := facts.get("broken_link")) else None,
-        tools=tuple(facts.get("tools", ())),
     )
 
 

@@ -134,8 +134,6 @@ class DataFiles:
     broken_link: BrokenLink | None = None
     # The running process keeps its data in its container's own file system, or in an emptyDir.
     goes_with_container: bool = False
-    # Which programs that could restore a snapshot are on the PATH.
-    tools: tuple[str, ...] = ()
 
     @property
     def revision(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -137,10 +138,13 @@ def refused(reason: str, blockers: Iterable[tuple[str, str]]) -> Plan:
 
 def one_a_host(reads: Iterable[Step]) -> list[Step]:
     """Steps that only read need no order, and each visit to a host costs time."""
-    by_host: dict[str, tuple[Instruction, ...]] = {}
+    by_host: dict[str, list[Step]] = defaultdict(list)
     for step in reads:
-        by_host[step.host] = (*by_host.get(step.host, ()), *step.instructions)
-    return [Step(host, "read", instructions) for host, instructions in by_host.items()]
+        by_host[step.host].append(step)
+    return [
+        Step(host, "; ".join(step.title for step in own), tuple(each for step in own for each in step.instructions))
+        for host, own in by_host.items()
+    ]
 
 
 def reasons_of(tasks: Iterable[Task]) -> tuple[str, ...]:

@@ -34,8 +34,8 @@ def best_data(cluster: Cluster) -> list[Member]:
 
 
 def _progress(member: Member) -> int:
-    """The last committed entry, since a forced cluster discards those after it."""
-    return raft_index(member) or (member.data.wal and member.data.wal.commit) or 0
+    """One that runs tells only its last committed entry."""
+    return raft_index(member) or (member.data.wal and member.data.wal.last_index) or 0
 
 
 def position(member: Member) -> str:

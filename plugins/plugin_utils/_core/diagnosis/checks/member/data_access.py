@@ -16,7 +16,7 @@ from ....model.data_places import wal_path
 from ....model.data_verdict import Condition, is_removed, verdict_on
 from ....model.services import Member, State
 from ... import capabilities
-from ...by_hand.restoring import start_at_once
+from ...by_hand.nearby_data import start_at_once
 from ...findings import Finding, Fix, advice, automatic
 from ...registry import check
 from ...remedies import GiveData

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Hashable, Iterator, Sequence
 
 from ....common.finding_kinds import Kind, Severity
@@ -13,7 +12,7 @@ from ....model.cluster import Cluster, Gap, Model
 from ....model.data_verdict import Condition, verdict_on
 from ....model.services import Member, State
 from ... import capabilities
-from ...by_hand import restoring, service
+from ...by_hand import service
 from ...by_hand.etcdctl import etcdctl
 from ...findings import Finding, advice
 from ...registry import check
@@ -21,14 +20,15 @@ from ..storage.database import size_text
 from .members import is_learner, outage, whereabouts
 from .missing_data import has_lost_data, is_only_misplaced
 from .rebuilding import rebuild
+from .recovering import has_playbooks, recovery, restore_step
 
 DAMAGED = Kind(
     "member.data_damaged",
     symptom="A member panics at each start, or would. After a database was copied into place, it drops every write.",
     cause="Its database, its WAL or a raft snapshot is damaged or incomplete. A power cut, a bad disk, a copy of a "
     "running member or a deleted file does that.",
-    fix="While the others have a quorum, the member is rebuilt on request. Otherwise restore a snapshot, with the "
-    "commands in the finding. It is never started as it is.",
+    fix="While the others have a quorum, the member is rebuilt on request. Otherwise run `recover` or `restore`, "
+    "as the finding says. It is never started as it is.",
     errors=(
         "walpb: crc mismatch",
         "wal: file not found",
@@ -44,6 +44,7 @@ CHECK_FAULTY = Kind(
     fix="Leave the data as it is, and install a later patch release.",
     errors=("walpb: crc mismatch",),
 )
+_SNAPSHOT = "/root/etcd-snapshot.db"
 _FAULTY_RELEASES = ((3, 3, 21), (3, 4, 8))
 
 
@@ -54,7 +55,7 @@ def damaged_data(model: Model, _options: Options) -> Iterator[Finding | Gap]:
         lost = [member for member in cluster.members if _is_lost_for_good(member)]
         voters = [member for member in (*damaged, *lost) if not is_learner(member)]
         if damaged and cluster.size - len(voters) < cluster.quorum:
-            yield _beyond_replacing(cluster, damaged, lost)
+            yield _beyond_replacing(model, cluster, damaged, lost)
         else:
             yield from map(_damaged, damaged)
         for member in cluster.members:
@@ -90,7 +91,7 @@ def _broken(member: Member) -> frozenset[Hashable]:
     return capabilities.all_of(capabilities.can_run(member), capabilities.serves(member))
 
 
-def _beyond_replacing(cluster: Cluster, damaged: Sequence[Member], lost: Sequence[Member]) -> Finding:
+def _beyond_replacing(model: Model, cluster: Cluster, damaged: Sequence[Member], lost: Sequence[Member]) -> Finding:
     """Too few members have their data to form a quorum, and only a quorum can replace a member."""
     survivor, hosts = _survivor(cluster), listed(member.host.name for member in damaged)
     if cluster.size == 1:
@@ -105,7 +106,7 @@ def _beyond_replacing(cluster: Cluster, damaged: Sequence[Member], lost: Sequenc
         Severity.CRITICAL,
         tuple(dict.fromkeys(member.host.name for member in (*damaged, *lost))),
         summary + keep,
-        advice(_restore(cluster, survivor)),
+        advice(_way_back(model, cluster, survivor)),
         tuple(("data", f"{member.host.name}: {_what(member)}") for member in (*damaged, *lost) if cluster.size > 1),
         risk=cluster.risk,
         breaks=capabilities.all_of(
@@ -132,37 +133,19 @@ def _revision(member: Member) -> int:
     return 1 if verdict.is_usable and member.storage.db_bytes else 0
 
 
-def _restore(cluster: Cluster, survivor: Member | None) -> str:
-    members = [member for member in cluster.members if not (member.is_clone or (cluster.stored and not member.stored))]
-    start = "Restore a snapshot. Delete no data directory, and start no member on damaged data."
-    if not all(service.has_own_files(member) and member.storage.path for member in members):
-        return f"{start} Use the procedure of the product that runs etcd here."
-    hosts = listed(member.host.name for member in members)
-    steps: list[Step] = []
-    if survivor:
-        start += (
-            f" The database on {survivor.host.name} is likely newer than your backup, so these steps begin with it."
-            " It may lack the last few writes."
-        )
-        steps += _saving(survivor)
-    if others := [member.host.name for member in members if member is not survivor]:
-        source = f"that file from {survivor.host.name}" if survivor else "your newest snapshot"
-        steps.append(Step(listed(others), f"put {source} at {restoring.SNAPSHOT}"))
-    if len(members) < cluster.size:
-        start += f" The new cluster has only {hosts}. Keep etcd off on every other host."
-    steps += restoring.restore(members, is_raw=bool(survivor and not survivor.status.source))
-    return f"{start} {numbered(dict.fromkeys(steps))}"
-
-
-def _saving(survivor: Member) -> Iterator[Step]:
-    """One that has had no quorum since it started gives no snapshot."""
+def _way_back(model: Model, cluster: Cluster, survivor: Member | None) -> str:
+    start = "Delete no data directory, and start no member on damaged data."
+    if not has_playbooks(cluster):
+        return f"{start} Restore a snapshot, with the procedure of the product that runs etcd here."
+    if not survivor:
+        other = "For another snapshot, put HOST:PATH or a path on the controller in the place of latest."
+        return f"{start} No database is sound, so restore a snapshot. {other} {restore_step(model, cluster)}"
     host = survivor.host.name
-    if survivor.status.source:
-        yield Step(host, "take a snapshot", etcdctl(survivor, "snapshot", "save", restoring.SNAPSHOT))
-    else:
-        yield from service.stop(survivor)
-        database = f"{service.data_places(survivor)[0]}/snap/db"
-        yield Step(host, "copy its database", shlex.join(["cp", database, restoring.SNAPSHOT]))
+    start += f" The data on {host} is likely newer than your backup, so go on from that."
+    if not survivor.is_up:
+        return f"{start} {recovery(model, survivor)}"
+    saving = Step(host, "take a snapshot", etcdctl(survivor, "snapshot", "save", _SNAPSHOT))
+    return f"{start} {numbered([saving, restore_step(model, cluster, f'{host}:{_SNAPSHOT}', 'that snapshot')])}"
 
 
 def _torn_beginning(member: Member) -> Iterator[Finding]:

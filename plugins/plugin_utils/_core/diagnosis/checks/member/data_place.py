@@ -15,7 +15,7 @@ from ....model.data_places import unmapped_places
 from ....model.data_verdict import verdict_on
 from ....model.services import Member
 from ... import capabilities
-from ...by_hand import restoring, service
+from ...by_hand import nearby_data, service
 from ...by_hand.etcdctl import etcdctl
 from ...findings import Finding, advice
 from ...registry import check
@@ -111,7 +111,7 @@ def _whereabouts(other: OtherData) -> str:
 def _way_in(member: Member, path: str, old: OtherData | None) -> str:
     steps = list(_saving(member))
     if old:
-        return f"Go on from the data in {place_of(old)}. {numbered([*steps, *restoring.take_back([(member, old)])])}"
+        return f"Go on from the data in {place_of(old)}. {numbered([*steps, *nearby_data.take_back([(member, old)])])}"
     steps.append(Step(member.host.name, f"mount a directory of the host at {path}"))
     then = "restore the snapshot into it" if member.cluster.size == 1 else "replace this member"
     return f"A change of the volumes restarts it with no data. {numbered(steps)} Then {then}."
@@ -187,7 +187,7 @@ def _started_empty(cluster: Cluster) -> list[Finding]:
     fix = "Otherwise restore one snapshot of the old data on every member."
     one_cluster = len({other.cluster_id for _member, other in found}) == 1
     if one_cluster and len({other.member_id for _member, other in found}) == len(members):
-        fix = f"Otherwise go back to that data. {numbered([*_saving(first), *restoring.take_back(found)])}"
+        fix = f"Otherwise go back to that data. {numbered([*_saving(first), *nearby_data.take_back(found)])}"
     return [
         Finding(
             STARTED_EMPTY,

@@ -159,7 +159,7 @@ def rejoining(member: Member) -> str:
     if awaited := awaited_entry(member):
         return f"It has been added already, so start it. {numbered(joining.finish(member, awaited))}"
     if cluster.size == 1 and (entry or not cluster.has_quorum):
-        return "No other member could send it the data. Keep its data directory, and restore a snapshot."
+        return "No other member could send it the data. Keep its data directory, and run raftmend.etcd.restore."
     if not cluster.has_quorum:
         return "It can be replaced only once there is a quorum. Keep its data until then, and run diagnose again."
     is_down = bool(entry and not entry.is_learner and not member.votes)

@@ -12,7 +12,7 @@ from ....model.data_files import BrokenLink, OtherData, Unmounted
 from ....model.data_verdict import Condition, is_removed, loss_line, verdict_on
 from ....model.restorations import interrupted_members, places_given_up
 from ....model.services import Member
-from ...by_hand import restoring, service
+from ...by_hand import nearby_data, service
 from ...findings import Fix, advice
 from .members import awaited_entry
 from .rebuilding import rebuild, why_no_join
@@ -55,7 +55,7 @@ def way_back(member: Member, warning: str = "") -> Fix:
         dead = "If that disk is dead, make an empty directory where the symlink points, and run diagnose again."
         return advice(f"The data is most likely still there. {dead} {numbered(_relinking(member, link))}")
     if old := own_old_data(member):
-        steps = numbered(restoring.take_back([(member, old)]))
+        steps = numbered(nearby_data.take_back([(member, old)]))
         back = f"Go back to that data, unless it is a copy and the member has run since it was made. {steps}"
         if why_no_join(member):
             return advice(f"{warning} {back}".strip())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ....common.finding_kinds import Kind, Severity
-from ....common.steps import numbered, paragraphs
+from ....common.steps import paragraphs
 from ....common.wording import listed
 from ....discovery.grouping import runs_for_its_cluster, silent_voters
 from ....inventory.options import Options
@@ -13,11 +13,11 @@ from ....model.cluster import Cluster, Model, StoredMember
 from ....model.restorations import interrupted_members
 from ....model.services import Member
 from ... import capabilities
-from ...by_hand.forcing import force_new_cluster
 from ...findings import Finding, advice
 from ...registry import review
 from .best_data import best_data, has_usable_data, position
 from .members import ABSENT, awaited_entry, host_of, is_learner
+from .recovering import has_playbooks, recovery, restore_step
 from .unstarted import UNSTARTED
 
 QUORUM_LOST = Kind(
@@ -25,7 +25,7 @@ QUORUM_LOST = Kind(
     symptom="Nothing is served, and `etcdctl member remove` hangs.",
     cause="Half of the voters or more are gone, are down, or were added and never started.",
     fix="Keep the data of the host that the finding names, and bring the others back. Only if they are gone for good, "
-    "force a new cluster on that host. The finding has the commands.",
+    "run `recover`. The finding has the command.",
     errors=("etcdserver: no leader", "etcdserver: request timed out", "context deadline exceeded"),
 )
 
@@ -89,7 +89,7 @@ def _lost(model: Model, cluster: Cluster, parts: Sequence[Finding]) -> Finding:
         Severity.CRITICAL,
         tuple(dict.fromkeys([*(member.host.name for member in down), *gone])),
         f"Quorum is lost: {listed(_reasons(down, gone))}. {holder}",
-        advice(paragraphs(_ways_back(cluster, best, gone, parts))),
+        advice(paragraphs(_ways_back(model, cluster, best, gone, parts))),
         tuple(("data", f"{member.host.name}: {position(member)}") for member in cluster.members),
         symptoms=tuple(dict.fromkeys(symptoms)),
         risk=f"{cluster.headcount}; a quorum takes {cluster.quorum}",
@@ -113,7 +113,7 @@ def _reasons(down: Sequence[Member], gone: dict[str, StoredMember]) -> Iterator[
 
 
 def _ways_back(
-    cluster: Cluster, best: Sequence[Member], gone: dict[str, StoredMember], parts: Sequence[Finding]
+    model: Model, cluster: Cluster, best: Sequence[Member], gone: dict[str, StoredMember], parts: Sequence[Finding]
 ) -> Iterator[str]:
     yield "Delete no data directory. The member list cannot be changed without a quorum."
     if cluster.running:
@@ -130,23 +130,25 @@ def _ways_back(
     for part in (part for part in parts if part.kind is UNSTARTED):
         yield f"The quorum returns when the new member joins. {part.fix.text}"
     if cluster.running + len(mendable) + sum(bool(awaited_entry(member)) for member in down) < cluster.quorum:
-        yield _last_resort(best, absent)
+        yield _last_resort(model, cluster, best, absent)
 
 
-def _last_resort(best: Sequence[Member], absent: Sequence[str]) -> str:
-    if not best:
-        return "Otherwise restore a snapshot."
-    if best[1:]:
-        return (
-            "The last resort is a new cluster, forced on the best data. To learn where that is, stop etcd on "
-            f"{listed(member.host.name for member in best)}, and run diagnose again."
-        )
+def _last_resort(model: Model, cluster: Cluster, best: Sequence[Member], absent: Sequence[str]) -> str:
     warning = (
         f" First make sure that etcd is off on {listed(absent)}, and stays off: a host that is only cut off may still "
         "serve, and take writes."
-    )
+    ) * bool(absent)
+    if not best:
+        command = f" {restore_step(model, cluster)}" if has_playbooks(cluster) else ""
+        return f"Otherwise restore a snapshot.{warning}{command}"
+    hosts = listed(member.host.name for member in best)
+    # `recover` reads each WAL to its end, and so can choose where a diagnosis cannot.
+    if best[1:] and not has_playbooks(cluster):
+        return (
+            "The last resort is a new cluster, forced on the best data. To learn where that is, stop etcd on "
+            f"{hosts}, and run diagnose again."
+        )
     return (
-        f"Only as the last resort, force a new cluster on {best[0].host.name}. "
-        f"Writes that it has not received are lost.{warning if absent else ''} {numbered(force_new_cluster(best[0]))} "
-        "Then run diagnose again, and add the other members one at a time."
+        f"Only as the last resort, make a new cluster from the {'best data' if best[1:] else f'data on {hosts}'}. "
+        f"Writes that it has not received are lost.{warning} {recovery(model, best[0])}"
     )

@@ -20,6 +20,7 @@ from ...registry import check
 from ...remedies import Rebuild
 from .members import MISMATCH
 from .rebuilding import why_no_join
+from .recovering import CONTROLLER
 
 UNFINISHED = Kind(
     "member.restore_unfinished",
@@ -57,10 +58,10 @@ def _unfinished(model: Model, progress: Progress, members: Sequence[Member]) -> 
     finish = command(restoration.command, restoration.request and f"raftmend_restore_from={restoration.request}")
     what, fix = (
         restoration.command,
-        f"{Step('the controller', 'finish it', finish)} {Step('the controller', 'or undo it', undo)}",
+        f"{Step(CONTROLLER, 'finish it', finish)} {Step(CONTROLLER, 'or undo it', undo)}",
     )
     if progress.is_being_undone:
-        what, fix = f"rollback of a {what}", str(Step("the controller", "finish it", undo))
+        what, fix = f"rollback of a {what}", str(Step(CONTROLLER, "finish it", undo))
     hosts = tuple(member.host.name for member in members)
     return Finding(
         UNFINISHED,

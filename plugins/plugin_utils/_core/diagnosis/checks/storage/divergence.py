@@ -32,14 +32,14 @@ def divergence(model: Model, options: Options) -> Iterator[Finding | Gap]:
         comparison = compare(cluster)
         alarmed = any("CORRUPT" in member.status.alarms for member in cluster.members if not member.is_stray)
         if comparison.involved:
-            yield _differing(cluster, comparison, alarmed)
+            yield _differing(model, cluster, comparison, alarmed)
             continue
         if alarmed:
             yield _alarm_alone(cluster, comparison)
         yield from _not_compared(cluster, comparison, options)
 
 
-def _differing(cluster: Cluster, comparison: Comparison, alarmed: bool) -> Finding:
+def _differing(model: Model, cluster: Cluster, comparison: Comparison, alarmed: bool) -> Finding:
     majority = comparison.majority(cluster)
     odd = comparison.involved - majority
     members = members_with(cluster, odd)
@@ -48,7 +48,7 @@ def _differing(cluster: Cluster, comparison: Comparison, alarmed: bool) -> Findi
         fix = reconciling.rebuilding(cluster, odd, majority, alarmed)
     else:
         summary = f"The data of {_names(cluster, odd)} differs, and no majority tells which is right."
-        fix = advice(f"A restart does not help. {reconciling.choosing(cluster, alarmed)}")
+        fix = advice(f"A restart does not help. {reconciling.choosing(model, cluster)}")
     return Finding(
         CORRUPT,
         Severity.CRITICAL,

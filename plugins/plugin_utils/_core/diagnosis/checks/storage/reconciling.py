@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from ....common.steps import Step, numbered
 from ....common.wording import listed
-from ....model.cluster import Cluster
+from ....model.cluster import Cluster, Model
 from ....model.services import Member
-from ...by_hand import joining, restoring, service
+from ...by_hand import joining
 from ...by_hand.etcdctl import etcdctl, through_a_voter
 from ...findings import Fix, advice, on_request
 from ...remedies import Rebuild
 from ..member.rebuilding import why_no_join
+from ..member.recovering import has_playbooks, restore_step
 from .comparison import members_with
 
 
@@ -48,7 +49,7 @@ def _replacing(cluster: Cluster, odd: frozenset[str], majority: frozenset[str], 
     )
 
 
-def choosing(cluster: Cluster, alarmed: bool) -> str:
+def choosing(model: Model, cluster: Cluster) -> str:
     members = cluster.members
     saving = [_saving(member) for member in members if member.votes]
     if cluster.up < cluster.size or len(members) < cluster.size:
@@ -57,11 +58,12 @@ def choosing(cluster: Cluster, alarmed: bool) -> str:
             f"since the others may settle it. {numbered(saving)}"
         )
     start = "Keep every copy. Read the keys that matter from each member, choose the right copy, and restore it on all."
-    if not all(service.has_own_files(member) and member.storage.path for member in members):
+    if not has_playbooks(cluster):
         return f"{start} Restore it as the product that runs etcd here describes. {numbered(saving)}"
-    placing = Step(listed(member.host.name for member in members), f"put the chosen snapshot at {restoring.SNAPSHOT}")
-    again = " The alarm comes back with the snapshot, so run diagnose again afterwards." if alarmed else ""
-    return f"{start}{again} {numbered([*saving, placing, *restoring.restore(members)])}"
+    first = members[0]
+    what = f"the one that you chose, such as that of {first.host.name}"
+    restoring = restore_step(model, cluster, f"{first.host.name}:{_path_for(first)}", what)
+    return f"{start} {numbered([*saving, restoring])}"
 
 
 def disarming(cluster: Cluster, besides: Member | None = None) -> Iterator[Step]:
@@ -69,6 +71,9 @@ def disarming(cluster: Cluster, besides: Member | None = None) -> Iterator[Step]
         yield through_a_voter(cluster, "lift the alarm", "alarm", "disarm", besides=besides)
 
 
+def _path_for(member: Member) -> str:
+    return f"/root/etcd-{member.status.member_id}.db"
+
+
 def _saving(member: Member) -> Step:
-    path = f"/root/etcd-{member.status.member_id}.db"
-    return Step(member.host.name, "take a snapshot", etcdctl(member, "snapshot", "save", path))
+    return Step(member.host.name, "take a snapshot", etcdctl(member, "snapshot", "save", _path_for(member)))
