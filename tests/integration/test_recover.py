@@ -94,6 +94,7 @@ def test_a_survivor_that_runs_gives_every_write_to_hosts_without_data_or_etcd(la
     with SteadyWriter(cluster) as writer:
         _wipe(cluster, "node2", "node3")
     strip(cluster, "node3")
+    wait_until(lambda: not cluster.etcd_works("node1"), "the quorum to be lost")
     running = pids(cluster, "node1")
     assert "take its snapshot" in succeeds(cluster, "recover", "--check", **LOSS).output
     assert pids(cluster, "node1") == running

@@ -77,6 +77,7 @@ class Target(NamedTuple):
 
     # Of a member.
     cluster_id: Optional[str] = None
+    supersedes: Sequence[str] = ()
     member_id: Optional[str] = None
     revision: Optional[int] = None
     stored_members: Sequence[Json] = ()

@@ -53,10 +53,12 @@ def test_a_tool_that_can_bump_comes_before_the_members_own(tmp_path, path):
     assert tool_of(programs)[1] == str(path / "etcdctl")
 
 
-@pytest.mark.parametrize(("revision", "more"), [(7, []), (1007, ["--bump-revision=1000", "--mark-compacted"])])
-def test_the_tool_is_never_told_to_skip_the_hash(revision, more):
-    restoration = SimpleNamespace(id="r", initial_cluster="a=u", snapshot_revision=7, revision=revision)
-    flags = staging._flags(SimpleNamespace(restoration=restoration, name="a", peer_urls=["u"]))
+@pytest.mark.parametrize(("revision", "more"), [(160, []), (1151, ["--bump-revision=1000", "--mark-compacted"])])
+def test_the_bump_counts_from_the_newest_key_and_the_hash_is_never_skipped(tmp_path, revision, more):
+    (tmp_path / "snapshot").write_bytes(SNAPSHOT)
+    restoration = SimpleNamespace(id="r", initial_cluster="a=u", snapshot_revision=160, revision=revision)
+    instruction = SimpleNamespace(restoration=restoration, name="a", peer_urls=["u"])
+    flags = staging._flags(instruction, str(tmp_path / "snapshot"))
     identity = ["--name=a", "--initial-advertise-peer-urls=u", "--initial-cluster=a=u"]
     assert flags == [*identity, "--initial-cluster-token=restored-r", *more]
 

@@ -1,5 +1,6 @@
 """The moves of a restore and of its rollback, wherever the data lies, and killed before any one of them."""
 
+import errno
 import itertools
 import os
 from types import SimpleNamespace
@@ -29,6 +30,15 @@ class Killed(BaseException):
     pass
 
 
+RENAME = os.rename
+
+
+def _within_a_disk(source, destination):
+    if ".aside-" in str(destination):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+    RENAME(source, destination)
+
+
 class Member:
     def __init__(self, root, layout, monkeypatch):
         self.data, self.wal, wal_dir = root / "etcd", root / "etcd/member/wal", None
@@ -36,7 +46,7 @@ class Member:
         monkeypatch.setattr(journal, "HOME", str(root / "state"))
         monkeypatch.setattr(stop, "check_is_kept_stopped", lambda _target: None)
         monkeypatch.setattr(os, "fsync", lambda _descriptor: None)
-        monkeypatch.setattr(places, "is_mount_point", lambda _path: "mount" in layout)
+        monkeypatch.setattr(os, "rename", _within_a_disk if "mount" in layout else RENAME)
         if layout != "empty":
             write_data(self.data, aged())
         if layout == "linked member":
@@ -103,6 +113,22 @@ def test_a_swap_that_is_killed_anywhere_is_finished_or_taken_back(tmp_path, monk
     assert renames > 2
 
 
+def test_a_swap_whose_rename_always_fails_is_still_taken_back(tmp_path, monkeypatch):
+    member = Member(tmp_path.resolve(), "wal-dir", monkeypatch)
+    old = member.files()
+
+    def rename(source, destination):
+        if str(source).endswith("etcd/member"):
+            raise PermissionError(errno.EPERM, "Operation not permitted")
+        RENAME(source, destination)
+
+    monkeypatch.setattr(os, "rename", rename)
+    with pytest.raises(PermissionError):
+        member.swap()
+    member.swap_back()
+    assert member.files() == old and sorted(path.name for path in member.wal.iterdir()) == sorted(aged().segments)
+
+
 def test_on_a_mount_point_the_old_data_stays_inside(tmp_path, monkeypatch):
     member = Member(tmp_path.resolve(), "mount point", monkeypatch)
     member.swap()
@@ -120,7 +146,7 @@ def test_nothing_moves_if_the_old_cluster_has_passed_the_bumped_revision(tmp_pat
 
 def test_data_that_has_appeared_meanwhile_is_not_overwritten(tmp_path, monkeypatch):
     member = Member(tmp_path.resolve(), "plain", monkeypatch)
-    assert is_killed(monkeypatch, 2, member.swap)
+    assert is_killed(monkeypatch, 3, member.swap)
     (member.data / "member").mkdir()
     with pytest.raises(StepFailed, match="has appeared since"):
         member.swap()

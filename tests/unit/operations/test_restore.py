@@ -167,7 +167,7 @@ def test_without_a_bump_kube_apiserver_restarts(make):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"allow_data_loss": False}, "so 9 revisions would be lost. The cluster serves now"),
+        ({"allow_data_loss": False}, "would be replaced by those of node2:/var/saved.db. The cluster serves now"),
         ({"allow_data_loss": False}, "add -e raftmend_allow_data_loss=true"),
         ({"allow_downtime": False}, "add -e raftmend_allow_downtime=true"),
         ({"restore_foreign": False}, "is of another cluster: its members are m0"),
@@ -246,6 +246,7 @@ def test_latest_does_not_take_the_backup_of_a_cluster_that_had_lost_its_data(mak
     with pytest.raises(RaftmendError, match="may have lost its data between the two"):
         cluster.run("restore", restore_from="latest", **CONSENT)
     path.write_text(json.dumps(manifest))
+    assert "so 9 revisions would be lost" in refusals(cluster, "restore", restore_from="latest")
     cluster.succeed("restore", restore_from="latest", **CONSENT)
     assert CLUSTER_ID not in running_ids(cluster)
 
@@ -317,3 +318,74 @@ def test_lost_hosts_leave_the_endpoints_and_are_superseded_when_they_return(make
         cluster.scene[host].crash()
     cluster.run("repair")
     assert ["etcd" in cluster.scene[host].processes for host in ("node1", "node3")] == [True, False]
+
+
+def come_back(cluster, *hosts):
+    cluster.unreachable, cluster.scene.cuts = set(), []
+    for host in hosts:
+        cluster.scene[host].start()
+
+
+def after(cluster, words, command, **options):
+    """Leaves the cluster as a kill after the first step with these words does."""
+    cluster.steps.clear()
+    moments = moments_of(cluster, command, **options)[1]
+    cluster.go_back(next(moment for moment, step in zip(moments, cluster.steps, strict=True) if words in step.title))
+
+
+def test_the_old_cluster_is_superseded_though_no_disk_that_was_read_knew_its_id(make):
+    cluster = make()
+    lose(cluster, "node2", "node3")
+    cluster.scene["node1"].crash()
+    cluster.scene["node1"].storage.update(has_wal=False, db_bytes=None, member_id=None, cluster_id=None)
+    shutil.rmtree(cluster.hosts.disks["node1"].root / "var/lib/etcd/member")
+    (cluster.hosts.disks["node1"].root / FILE[1:]).write_bytes(SNAPSHOT)
+    cluster.succeed("restore", lost=("node2", "node3"), **{**RESTORE, "restore_from": f"node1:{FILE}"})
+    come_back(cluster, "node2", "node3")
+    finding = cluster.scene.finding(cluster.evidence())
+    assert (finding.id, finding.hosts) == ("member.superseded", ("node2", "node3"))
+
+
+def test_a_host_that_died_in_the_switch_and_returns_does_not_turn_the_next_restore_into_nothing(make):
+    cluster = make()
+    after(cluster, "move its data aside", "restore", **RESTORE)
+    lose(cluster, "node3")
+    assert "-e raftmend_lost=node3" in refusals(cluster, "restore", **RESTORE)
+    cluster.succeed("restore", lost=("node3",), **RESTORE)
+    first = running_ids(cluster)[0]
+    come_back(cluster)
+    cluster.scene["node3"].stop()
+    assert alarms(cluster) == ["member.superseded"]
+    cluster.succeed("restore", **RESTORE)
+    (second,) = set(running_ids(cluster))
+    assert second not in (first, CLUSTER_ID, None)
+
+
+def test_the_staged_data_is_used_when_the_host_of_the_snapshot_has_died(make):
+    cluster = make()
+    cluster.succeed("restore", until="stage", **RESTORE)
+    lose(cluster, "node2")
+    cluster.succeed("restore", lost=("node2",), **RESTORE)
+    assert not {CLUSTER_ID, None} & set(running_ids(cluster))
+
+
+def test_latest_stays_the_backup_that_was_staged_while_that_data_is_there(make):
+    cluster, latest = make(), {"restore_from": "latest", **CONSENT}
+    cluster.succeed("backup")
+    cluster.succeed("restore", until="stage", **latest)
+    staged = cluster.moment()
+    for disk in cluster.hosts.disks.values():
+        shutil.rmtree(disk.root / "var/lib/raftmend/backups", ignore_errors=True)
+    cluster.succeed("restore", **latest)
+    assert CLUSTER_ID not in running_ids(cluster)
+    cluster.go_back(staged)
+    shutil.rmtree(cluster.hosts.disks["node3"].root / "var/lib/etcd/.raftmend-restore")
+    assert "The staged data is gone from node3" in refusals(cluster, "restore", **latest)
+
+
+def test_a_rollback_releases_a_member_that_was_told_to_stop_and_still_runs(make):
+    cluster = make()
+    after(cluster, "keep it stopped", "restore", **RESTORE)
+    cluster.scene["node1"].start()
+    cluster.succeed("rollback")
+    assert leftovers(cluster) == [] and set(running_ids(cluster)) == {CLUSTER_ID}

@@ -25,6 +25,7 @@ from ..protocol import (
 from . import changes, detached, launchers, membership, start, stop
 from .context import Context
 from .members import ClusterClient
+from .restore import records
 from .service import Service
 
 RUNTIME_UNITS = "/run/systemd/system"
@@ -44,6 +45,7 @@ class _Join:
     def carry_out(self) -> None:
         is_running = bool(self._entry() and self.service.launcher.process())
         if not is_running:
+            records.give_up(self.target.after.data_dir)
             self._check_can_start()
         try:
             entry = self._entry() or self._add()

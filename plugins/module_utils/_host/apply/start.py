@@ -49,7 +49,7 @@ def check_may_start(
         forces_new_cluster=setup.forces_new_cluster,
         is_up=was_up,
         joins=setup.joins,
-        supersedes=superseded_by(records.overview(), cluster_id or target.cluster_id),
+        supersedes=[*target.supersedes, *superseded_by(records.overview(), cluster_id or target.cluster_id)],
     )
     why = records.why_half_swapped(setup.data_dir) or start_blocker(
         candidate, [_peer(name, status, is_running) for name, status in statuses]

@@ -104,6 +104,9 @@ def examine_database(path: str, deadline: float) -> Json:
             if database.is_blank():
                 return dict(facts, consistent_index=0)
             facts.update(database.progress()._asdict())
+            # Whether the file is damaged is for the walk to say.
+            with contextlib.suppress(Damaged):
+                facts["members"] = database.members()
             try:
                 database.walk()
             except OutOfTime:

@@ -5,11 +5,12 @@ bbolt keeps no checksum of its data, so a changed byte inside a value cannot be 
 """
 
 import itertools
+import json
 import os
 import stat
 import struct
 import time
-from typing import Dict, Iterator, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from .protobuf import head_of
 
@@ -151,9 +152,14 @@ class Database:
         self._unvisited = self.meta.pages
         return all(entry.key != b"key" for entry in self._entries(self._page(self.meta.root, None)))
 
-    def progress(self) -> Progress:
+    def newest_key_revision(self) -> int:
+        """0 where it holds no key."""
         self._unvisited = self.meta.pages
         newest = next(self._entries(self._named(b"key"), backwards=True), None)
+        return int.from_bytes(newest.key[:8], "big") if newest else 0
+
+    def progress(self) -> Progress:
+        newest = self.newest_key_revision()
         self._unvisited = self.meta.pages
         numbers = {
             entry.key: int.from_bytes(self._read(entry.start, min(8, entry.end - entry.start)), "big")
@@ -161,8 +167,23 @@ class Database:
             if entry.key in (b"consistent_index", b"finishedCompactRev")
         }
         # Compaction removes the newest revision where that was a deletion.
-        revision = max(int.from_bytes(newest.key[:8], "big") if newest else 1, numbers.get(b"finishedCompactRev", 0))
+        revision = max(newest or 1, numbers.get(b"finishedCompactRev", 0))
         return Progress(numbers.get(b"consistent_index", 0), revision)
+
+    def members(self) -> List[Dict[str, Any]]:
+        """The member list. After a restore by etcd 3.4, it still has the members from before."""
+        try:
+            entries = [json.loads(value.decode()) for value in self.small_bucket(b"members").values()]
+            return [
+                {
+                    "id": format(each["id"], "x"),
+                    "name": str(each.get("name", "")),
+                    "peer_urls": [*map(str, each["peerURLs"])],
+                }
+                for each in entries
+            ]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise Damaged("page", "its member list is garbled") from None
 
     def small_bucket(self, name: bytes) -> Dict[bytes, bytes]:
         """Such as the member list. A value is cut at the length of the longest key."""

@@ -50,12 +50,17 @@ class Peer(NamedTuple):
     unstarted_ids: Sequence[str] = ()
 
 
+def restores_behind(records: Sequence[Json], cluster_id: Optional[str]) -> List[Json]:
+    """The records of the restore that has made this cluster, unless a rollback has undone it on any host."""
+    undone = {record["id"] for record in records if record["state"] in (SWAPPED_BACK, UNDONE)}
+    in_force = (each for each in records if each["state"] in (SWAPPED, SERVING, DONE) and each["id"] not in undone)
+    return [record for record in in_force if record["cluster_id"] == cluster_id]
+
+
 def superseded_by(records: Sequence[Json], cluster_id: Optional[str]) -> List[str]:
-    """The clusters that this one has replaced, by the records of restores. A rollback turns a restore around."""
-    undone = [record for record in records if record["state"] in (SWAPPED_BACK, UNDONE)]
-    given_up = {record["id"] for record in undone}
-    in_force = [each for each in records if each["state"] in (SWAPPED, SERVING, DONE) and each["id"] not in given_up]
-    replaced = [old for record in in_force if record["cluster_id"] == cluster_id for old in record["supersedes"]]
+    """The clusters that this one has replaced. A rollback turns a restore around."""
+    replaced = [old for record in restores_behind(records, cluster_id) for old in record["supersedes"]]
+    undone = (record for record in records if record["state"] in (SWAPPED_BACK, UNDONE))
     return replaced + [record["cluster_id"] for record in undone if cluster_id in record["supersedes"]]
 
 

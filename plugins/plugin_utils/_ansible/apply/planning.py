@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from datetime import datetime, timezone
 from functools import partial
-from pathlib import Path
 
 from ansible.errors import AnsibleError
 
@@ -70,7 +70,7 @@ def _situation(action: RunAction, run: Run) -> Situation:
 
 
 def _examine_snapshot(name: str) -> Json:
-    path = str(Path(name).expanduser().absolute())
+    path = os.path.abspath(os.path.expanduser(name))
     return {**describe_snapshot(path), "path": path}
 
 

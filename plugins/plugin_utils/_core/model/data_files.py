@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from ..common.json_type import Json
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Database:
     revision: int | None = None
     # The raft indexes of the databases that a leader sent, and that wait to take its place.
     received: tuple[int, ...] = ()
+    # The member list that it stores: each `id`, `name` and `peer_urls`.
+    members: Sequence[Json] = ()
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from ....module_utils._host.etcd.start_rule import superseded_by
+from ....module_utils._host.etcd.start_rule import restores_behind, superseded_by
 from ....module_utils._host.protocol import (
     DONE,
     SERVING,
@@ -19,6 +19,7 @@ from ....module_utils._host.protocol import (
     Restoration,
 )
 from ..common.json_type import Json
+from .addresses import ADVERTISE
 from .cluster import Cluster
 from .marks import mark_name
 from .services import Member, State
@@ -73,10 +74,13 @@ class Progress:
     def is_recent(self) -> bool:
         return self.age_seconds < 86400
 
+    def is_complete(self, lost: Collection[str] = ()) -> bool:
+        """Whether every member that it was planned for has a record, or is on one of these hosts."""
+        return {*lost, *(member.host.name for member in self.records)} >= set(self.restoration.hosts)
+
     @property
-    def is_complete(self) -> bool:
-        """Whether every member that it was planned for has a record."""
-        return {member.host.name for member in self.records} >= set(self.restoration.hosts)
+    def has_served(self) -> bool:
+        return not self.states.isdisjoint((SERVING, DONE))
 
     @property
     def has_moved_data(self) -> bool:
@@ -84,7 +88,8 @@ class Progress:
 
     @property
     def is_in_place(self) -> bool:
-        return self.states <= set(IN_PLACE)
+        """A host that died meanwhile, and was given up, may come back with its record at an earlier state."""
+        return not self.is_being_undone and (self.has_served or self.states <= set(IN_PLACE))
 
     @property
     def is_being_undone(self) -> bool:
@@ -111,7 +116,7 @@ def latest_of(cluster: Cluster) -> Progress | None:
 def interrupted_members(cluster: Cluster) -> list[Member]:
     """Those that the latest restore, or its rollback, has stopped and not started again."""
     progress = latest_of(cluster)
-    if not progress or (not progress.states.isdisjoint((SERVING, DONE, UNDONE)) and not progress.is_being_undone):
+    if not progress or (progress.has_served and not progress.is_being_undone):
         return []
     return [
         member
@@ -125,7 +130,14 @@ def interrupted_members(cluster: Cluster) -> list[Member]:
 def superseded_ids(members: Sequence[Member]) -> set[str]:
     """The clusters that one of these members' clusters has replaced."""
     records = [record for member in members for record in records_of(member)]
-    return {old for member in members for old in superseded_by(records, member.status.cluster_id)}
+    found = {old for member in members for old in superseded_by(records, member.status.cluster_id)}
+    # Where every disk that was read was empty, the old cluster is known only by the hosts that were left out.
+    for record in (each for member in members for each in restores_behind(records, member.status.cluster_id)):
+        lost = {url for entry in record["left_out"] for url in entry["peer_urls"]}
+        returned = (each for each in members if not lost.isdisjoint(each.config.items(ADVERTISE["peer"])))
+        strangers = (each.status.cluster_id for each in returned if not records_of(each))
+        found.update(each for each in strangers if each and each != record["cluster_id"])
+    return found
 
 
 def places_given_up(member: Member) -> set[str]:

@@ -99,6 +99,7 @@ def _member(found: Target, member: Member, may_drop_clients: bool, to_be_mended:
     listeners = [] if may_drop_clients else urls_of(member.live_config, LISTEN["client"])
     return found._replace(
         cluster_id=cluster.id,
+        supersedes=sorted(cluster.supersedes),
         member_id=member.stored.id if member.stored else member.status.member_id,
         stored_members=[asdict(entry) for entry in cluster.stored],
         revision=max(revisions, default=member.status.revision),

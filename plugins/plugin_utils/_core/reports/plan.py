@@ -17,7 +17,7 @@ from ..diagnosis.verdict import Verdict
 from ..model.cluster import Model
 from ..operations.engine.run import Run
 from ..plan.history import ROLLBACK
-from ..plan.types import OUTSIDE_LIMIT, Diff, Plan, Refusal, Step
+from ..plan.types import EVERYWHERE, OUTSIDE_LIMIT, Diff, Plan, Refusal, Step
 
 
 def preview(plan: Plan, show_diffs: bool) -> str:
@@ -87,7 +87,8 @@ def why_failed(run: Run, diagnosis: Diagnosis, verdict: Verdict, check_mode: boo
     # Leaving out the hosts beyond --limit is what the operator asked for.
     refusals = [refusal for plan in run.plans for refusal in plan.refusals if not refusal.why.endswith(OUTSIDE_LIMIT)]
     if refusals:
-        return f"Refused on {refusals[0].host}: {refusals[0].why}"
+        where = "" if refusals[0].host == EVERYWHERE else f" on {refusals[0].host}"
+        return f"Refused{where}: {refusals[0].why}"
     if run.command != ROLLBACK:
         return verdict.text if verdict.fails and run.changes_cluster else None
     # What a rollback brings back was named, and older faults are not its business. But an alarm outlives its cause.

@@ -1,9 +1,8 @@
 """What must be known of a snapshot and of each member before a restore begins. It only reads."""
 
-import json
 import os
 import shutil
-from typing import Iterable, Iterator, List, Optional
+from typing import List, Optional
 
 from ...etcd import bolt
 from ...etcd.storage import database_path, nearest, wal_directory
@@ -31,13 +30,13 @@ def describe_snapshot(path: str) -> Json:
             )
         verified = shelf.verify(path)
         with bolt.Database(path) as database:
-            members, cluster = database.small_bucket(b"members"), database.small_bucket(b"cluster")
+            members, cluster = database.members(), database.small_bucket(b"cluster")
         return {
             "bytes": os.path.getsize(path),
             "modified": os.path.getmtime(path),
             "trailer": trailer_of(path),
             "revision": verified.progress.revision,
-            "members": list(_members(members.values())),
+            "members": members,
             "version": cluster.get(b"clusterVersion", b"").decode("ascii", "replace"),
             "manifest": verified.manifest,
         }
@@ -47,16 +46,6 @@ def describe_snapshot(path: str) -> Json:
         return {"error": f"{path} is damaged: {damage}."}
     except OSError as error:
         return {"error": f"{path} cannot be read: {error.strerror}."}
-
-
-def _members(values: Iterable[bytes]) -> Iterator[Json]:
-    for value in values:
-        try:
-            entry = json.loads(value.decode())
-            urls = list(map(str, entry["peerURLs"]))
-            yield {"id": format(entry["id"], "x"), "name": str(entry.get("name", "")), "peer_urls": urls}
-        except (ValueError, KeyError, TypeError):
-            raise bolt.Damaged("page", "its member list is garbled") from None
 
 
 def survey(context: Context, instruction: SurveyMember) -> None:

@@ -38,5 +38,13 @@ def is_mount_point(path: str) -> bool:
 
 
 def aside(directory: str, run: str) -> str:
-    """A new place for what the directory holds. On a mount point it has to lie inside."""
-    return unused(f"{directory}/aside-{run}" if is_mount_point(directory) else f"{directory}.aside-{run}")
+    """A new place for what the directory holds. It lies inside where no rename gets out, as from a mount point."""
+    beside, probe = unused(f"{directory}.aside-{run}"), unused(os.path.join(directory, ".raftmend-probe"))
+    os.mkdir(probe, 0o700)
+    try:
+        os.rename(probe, beside)
+    except OSError:
+        os.rmdir(probe)
+        return unused(f"{directory}/aside-{run}")
+    os.rmdir(beside)
+    return beside

@@ -5,6 +5,7 @@ A record has the fields of `Restoration`, and those that docs/restore.md lists.
 
 import json
 import os
+import shutil
 from typing import List, Optional
 
 from ...protocol import STAGED, STOPPING, SWAPPING, UNDOING, Json, StepFailed
@@ -56,6 +57,14 @@ def save(record: Json) -> None:
 
 def remove(record: Json) -> None:
     _write([each for each in read() if each != record])
+
+
+def give_up(data_dir: str) -> None:
+    """A member that joins anew has no more use for a restore that never reached it."""
+    for record in overview():
+        if record.get("data_dir") == data_dir and record["state"] in (STAGED, STOPPING, SWAPPING, UNDOING):
+            shutil.rmtree(record["stage"], ignore_errors=True)
+            remove(record)
 
 
 def _write(records: List[Json]) -> None:

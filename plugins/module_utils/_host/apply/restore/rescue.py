@@ -28,6 +28,10 @@ _LARGE = 256 << 20
 _FORCED = ["--force-new-cluster", "--quota-backend-bytes=-1", "--heartbeat-interval=20", "--election-timeout=100"]
 
 
+class _NoReplay(Exception):
+    """The scratch etcd did not run."""
+
+
 def rescue(context: Context, instruction: RescueData) -> None:
     with shelf.workplace(os.path.dirname(instruction.path), instruction.seconds) as workplace:
         database = database_path(os.path.join(workplace, "data"))
@@ -41,16 +45,33 @@ def rescue(context: Context, instruction: RescueData) -> None:
             return
         _copy_database(instruction, database, is_live)
         before = _revision(database)
-        if wanted:
-            _replay(instruction, workplace)
-        _add_hash(database)
-        flaw = flaw_in(database, hashed=True)
-        if flaw:
-            raise StepFailed(f"The copy of its database {flaw}.")
-        _keep(context, database, instruction.path)
+        try:
+            if wanted:
+                _replay(instruction, workplace)
+        except _NoReplay as why:
+            if not is_live and before:
+                _copy_database(instruction, database, is_live)
+                _keep_as_snapshot(context, database, instruction.path)
+            raise StepFailed(
+                f"The rest of its WAL could not be applied: {why}\n{_way_on(instruction, before)}"
+            ) from None
+        _keep_as_snapshot(context, database, instruction.path)
     after = _revision(instruction.path)
     gained = f", of which the last {after - before} came from its WAL" if after > before else ""
     context.notes.append(f"{instruction.path} holds {after} revisions{gained}")
+
+
+def _way_on(instruction: RescueData, revision: int) -> str:
+    kept = f"{instruction.path} on this host has its data up to revision {revision}, perhaps without the last writes. "
+    return f"{kept * bool(revision)}Name another survivor in raftmend_member, or run restore with a snapshot."
+
+
+def _keep_as_snapshot(context: Context, database: str, path: str) -> None:
+    _add_hash(database)
+    flaw = flaw_in(database, hashed=True)
+    if flaw:
+        raise StepFailed(f"The copy of its database {flaw}.")
+    _keep(context, database, path)
 
 
 def _revision(path: str) -> int:
@@ -110,15 +131,10 @@ def _replay(instruction: RescueData, workplace: str) -> None:
     if instruction.database_bytes > _LARGE:
         tell_progress("its data is copied; now a scratch etcd applies the rest of its WAL")
     with etcd_programs.found(instruction.programs) as found:
-        if not found.etcd:
-            raise StepFailed("Its etcd program is gone.")
         try:
-            scratch_etcd.ask(found.etcd, workplace, _FORCED, _has_applied_all, instruction.seconds)
-        except scratch_etcd.NotServing as why:
-            raise StepFailed(
-                f"A scratch etcd does not run on a copy of its data: {why}\n"
-                "Name another survivor in raftmend_member, or restore a backup."
-            ) from None
+            scratch_etcd.ask(found.etcd or "etcd", workplace, _FORCED, _has_applied_all, instruction.seconds)
+        except (StepFailed, OSError) as error:
+            raise _NoReplay(error) from None
 
 
 def _has_applied_all() -> None:

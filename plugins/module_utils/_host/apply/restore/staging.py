@@ -44,6 +44,7 @@ def stage(context: Context, instruction: StageRestore) -> None:
     member_id, cluster_id = wal_identity(wal_directory(data, None))
     record: Json = dict(restoration._asdict(), member=instruction.member, data_dir=instruction.setup.data_dir)
     record.update(state=STAGED, runs=[context.run], time=time.time(), member_id=member_id, cluster_id=cluster_id)
+    record["stage"] = places.stage
     for each in earlier:
         record.update({name: value for name, value in each.items() if name not in record})
         record.update(state=STOPPING, runs=list(dict.fromkeys([*each["runs"], context.run])))
@@ -65,7 +66,9 @@ def _restore(instruction: StageRestore, places: Places) -> str:
     if os.path.getsize(path) > _LARGE:
         tell_progress("the snapshot is here; now it is restored")
     with _tool(instruction) as tool:
-        answer = etcd_programs.restore(tool, [path, f"--data-dir={data}", *_flags(instruction)], instruction.seconds)
+        answer = etcd_programs.restore(
+            tool, [path, f"--data-dir={data}", *_flags(instruction, path)], instruction.seconds
+        )
     if not answer.ok:
         why = etcd_programs.last_words(answer.error)
         raise StepFailed(f"{os.path.basename(tool)} could not restore {restoration.source}: {why}")
@@ -78,12 +81,19 @@ def _restore(instruction: StageRestore, places: Places) -> str:
     return data
 
 
-def _flags(instruction: StageRestore) -> List[str]:
+def _flags(instruction: StageRestore, path: str) -> List[str]:
     restoration = instruction.restoration
     flags = [f"--name={instruction.name}", "--initial-advertise-peer-urls=" + ",".join(instruction.peer_urls)]
     flags += [f"--initial-cluster={restoration.initial_cluster}", f"--initial-cluster-token=restored-{restoration.id}"]
-    bump = restoration.revision - restoration.snapshot_revision
-    return [*flags, f"--bump-revision={bump}", "--mark-compacted"] if bump else flags
+    if restoration.revision == restoration.snapshot_revision:
+        return flags
+    # The tool counts from the newest key, though a compaction may have taken a later deletion.
+    try:
+        with bolt.Database(path) as database:
+            bump = restoration.revision - database.newest_key_revision()
+    except bolt.Damaged as damage:
+        raise StepFailed(f"{restoration.source} was damaged on its way here: {damage}.") from None
+    return [*flags, f"--bump-revision={bump}", "--mark-compacted"]
 
 
 @contextlib.contextmanager

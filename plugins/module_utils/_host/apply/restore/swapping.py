@@ -4,8 +4,10 @@ Every move is noted before the first is made, so a step that was killed goes on 
 """
 
 import contextlib
+import glob
 import os
 import shutil
+import time
 from typing import List, Optional
 
 from ...etcd import bolt
@@ -45,27 +47,27 @@ def swap(context: Context, instruction: SwapData) -> None:
         _save(context, record, SWAPPING)
     _carry_out(context, record["moves"])
     shutil.rmtree(places.stage, ignore_errors=True)
-    _save(context, dict(record, is_swapped=True), SWAPPED)
+    _save(context, dict(record, is_swapped=True, time=time.time()), SWAPPED)
 
 
 def swap_back(context: Context, instruction: SwapBack) -> None:
     record = records.find(instruction.restoration, instruction.member)
     stop.check_is_kept_stopped(instruction.target)
-    if "moves" in record and not record.get("is_swapped"):
-        _carry_out(context, record["moves"])
-        record["is_swapped"] = True
     places = places_of(instruction.target.before)
     if "moves_back" not in record:
-        # A member that was never swapped has its old data in place.
-        is_swapped = record.get("is_swapped")
-        back = [[to, source] for source, to in reversed(record["moves"]["out"])] if is_swapped else []
+        # A swap that was cut short, or has failed, has made only some of its moves.
+        planned = record.get("moves", {}).get("out", [])
+        back = [[to, source] for source, to in reversed(planned) if record.get("is_swapped") or os.path.lexists(to)]
         _check_exist([source for source, _unused in back], "The old data")
-        record["moves_back"] = {"out": _outgoing(places, context.run) if is_swapped else [], "in": back}
+        has_left = "moves" in record and len(back) == len(planned)
+        record["moves_back"] = {"out": _outgoing(places, context.run) if has_left else [], "in": back}
         _save(context, record, UNDOING)
     _carry_out(context, record["moves_back"])
     for source, _unused in record["moves_back"]["in"]:
         with contextlib.suppress(OSError):
             os.rmdir(os.path.dirname(source))
+    for copy in glob.glob(os.path.join(glob.escape(places.wal), _INCOMING + "*")):
+        os.unlink(copy)
     shutil.rmtree(places.stage, ignore_errors=True)
     _save(context, record, SWAPPED_BACK)
 

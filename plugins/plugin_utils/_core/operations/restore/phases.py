@@ -6,19 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from .....module_utils._host.protocol import DONE, SERVING, STOPPING, Restoration
+from .....module_utils._host.protocol import DONE, STOPPING, FindMissing, Restoration
 from ...common.errors import RaftmendError
 from ...common.playbook_command import playbook_command
 from ...common.wording import listed
-from ...model.restorations import IN_PLACE, Progress, latest_of
+from ...model.cluster import Cluster
+from ...model.restorations import IN_PLACE, Progress, latest_of, name_of
+from ...model.services import Member
 from ...plan.restore import lineup as lineups
 from ...plan.restore.apiservers import asking_steps, has_gone_back, plan_apiservers
 from ...plan.restore.snapshots import loss_text
 from ...plan.restore.survivor import has_true_quorum
 from ...plan.restore.switching import closing_steps, switch_steps
-from ...plan.types import EVERYWHERE, OUTSIDE_LIMIT, Plan
+from ...plan.types import EVERYWHERE, OUTSIDE_LIMIT, Plan, Step
 from ..engine.types import Blockers, Phase, Situation
 from ..membership.add import ADDITION
+from .sources import LATEST
 
 Answer = TypeVar("Answer")
 RESTORE, RECOVER = "restore", "recover"
@@ -29,9 +32,18 @@ STALE_CACHES = (
 )
 
 
+def named_clusters(situation: Situation) -> list[Cluster]:
+    """Those that raftmend_member leaves to choose from."""
+    word, clusters = situation.options.member, situation.model.clusters
+    named = [each for each in clusters if any(word in (member.name, *member.host.names) for member in each.members)]
+    if word and not named:
+        raise RaftmendError(f"raftmend_member names {word}, which is no member and no host of one that was read.")
+    return named or clusters
+
+
 def under_way(situation: Situation) -> list[Progress]:
     """The restores that this run has staged, or goes on with."""
-    latest = filter(None, map(latest_of, situation.model.clusters))
+    latest = filter(None, map(latest_of, named_clusters(situation)))
     return [progress for progress in latest if _is_ours(progress, situation)]
 
 
@@ -40,23 +52,29 @@ def _is_ours(progress: Progress, situation: Situation) -> bool:
     if (restoration.command, restoration.request) != (run.command, request_of(situation)) or progress.is_being_undone:
         return False
     if not progress.has_moved_data:
-        # A recovery is staged anew, since its survivor may have run on.
-        is_begun = run.command == RESTORE and STOPPING in progress.states and progress.is_complete
-        return is_begun or (run.id in progress.runs and STAGE in run.planned_phases)
+        return run.id in progress.runs if STAGE in run.planned_phases else _needs_no_new_staging(progress, situation)
     if not progress.is_in_place or (run.id in progress.runs and (run.plans or progress.cluster.has_quorum)):
         return True
     # After this, the same command means a new restore, and no longer that this one should be finished.
-    if progress.states == {DONE} or 2 * len(progress.records) <= len(restoration.hosts):
+    if DONE in progress.states or 2 * len(progress.records) <= len(restoration.hosts):
         return False
-    return progress.is_recent if progress.cluster.has_quorum else not _has_served(progress)
+    return progress.is_recent if progress.cluster.has_quorum else not progress.has_served
+
+
+def _needs_no_new_staging(progress: Progress, situation: Situation) -> bool:
+    """Otherwise the source is read again, since a file may have been replaced and a survivor may have run on."""
+    restoration, lost = progress.restoration, situation.options.lost
+    if not progress.is_complete(lost):
+        return False
+    if restoration.source.partition(":/")[0] in lost:
+        return True
+    # A newer backup may hold the very damage that this restore is to undo.
+    is_pinned = restoration.request == LATEST and progress.is_recent
+    return restoration.command == RESTORE and progress.is_complete() and (STOPPING in progress.states or is_pinned)
 
 
 def request_of(situation: Situation) -> str:
     return (situation.options.restore_from or "") if situation.run.command == RESTORE else ""
-
-
-def _has_served(progress: Progress) -> bool:
-    return not progress.states.isdisjoint((SERVING, DONE))
 
 
 def check_may_begin(situation: Situation) -> None:
@@ -64,7 +82,7 @@ def check_may_begin(situation: Situation) -> None:
     if under_way(situation):
         return
     inventory = situation.model.inventory_sources
-    for progress in filter(None, map(latest_of, situation.model.clusters)):
+    for progress in filter(None, map(latest_of, named_clusters(situation))):
         if progress.has_moved_data and not (progress.is_in_place or progress.is_being_undone):
             command, request = progress.restoration.command, progress.restoration.request
             raise RaftmendError(
@@ -112,7 +130,20 @@ def outlook(restoration: Restoration, lineup: lineups.Lineup) -> Iterator[str]:
 
 
 def _to_switch(situation: Situation) -> list[Progress]:
-    return [progress for progress in under_way(situation) if not _has_served(progress)]
+    return [progress for progress in under_way(situation) if not progress.has_served]
+
+
+def missing_output(member: Member) -> str:
+    return f"what is missing of {name_of(member)} on {member.host.name}"
+
+
+def _look_for_staged_data(situation: Situation) -> list[Step]:
+    earlier = (each for each in _to_switch(situation) if not each.has_moved_data and not situation.run.plans)
+    return [
+        Step(member.host.name, "look for the staged data", (FindMissing(missing_output(member), [record["stage"]]),))
+        for progress in earlier
+        for member, record in progress.records.items()
+    ]
 
 
 def _switch_blockers(situation: Situation) -> Blockers:
@@ -127,11 +158,14 @@ def _why_no_switch(situation: Situation, progress: Progress) -> Iterator[tuple[s
     yield from unreachable(situation, progress)
     if progress.has_moved_data:
         return
-    lineup = lineups.line_up(situation.model, cluster)
+    lineup, outputs = lineups.line_up(situation.model, cluster), situation.run.step_outputs.outputs
+    missing = [member.host.name for member in progress.records if outputs.get(missing_output(member))]
     if restoration.command == RECOVER and has_true_quorum(cluster):
         yield EVERYWHERE, "The cluster has a quorum again, so the recovery ends here. rollback removes the staged data."
-    elif not progress.is_complete or lineup.hosts != list(restoration.hosts):
-        yield EVERYWHERE, "The members have changed since the data was staged. Run the same command again."
+    elif lineup.hosts != [member.host.name for member in progress.records] or missing:
+        what = f"The staged data is gone from {listed(missing)}" if missing else "The members have changed"
+        yield EVERYWHERE, f"{what} since run {progress.runs[0]}. Roll that run back, and then begin again."
+    yield from lineups.unaccounted(situation.model, lineup, situation.options.lost)
     yield from lineups.obstacles(situation.diagnosis, lineup)
 
 
@@ -191,6 +225,7 @@ LATER_PHASES = (
         _plan_switch,
         is_done=lambda situation: not _to_switch(situation),
         blockers=_switch_blockers,
+        reads=_look_for_staged_data,
     ),
     serving_phase(under_way),
     closing_phase(under_way),
@@ -199,7 +234,7 @@ LATER_PHASES = (
 
 def with_additions(phases: Sequence[Phase], situation: Situation) -> list[Phase]:
     """Once the cluster serves, the hosts that had no etcd become members, before the last phase."""
-    serving = (progress for progress in under_way(situation) if _has_served(progress) and DONE not in progress.states)
+    serving = (progress for progress in under_way(situation) if progress.has_served and DONE not in progress.states)
     hosts = dict.fromkeys(
         name for each in serving for name in each.restoration.bare_hosts if name in situation.model.hosts
     )

@@ -28,7 +28,9 @@ from .phases import RECOVER, STAGE
 
 
 def _stricken(situation: Situation) -> list[Cluster]:
-    return [cluster for cluster in situation.model.clusters if not survivors.has_true_quorum(cluster)]
+    """One that a repair would bring back does not keep another from its recovery."""
+    down = [cluster for cluster in phases.named_clusters(situation) if not survivors.has_true_quorum(cluster)]
+    return [cluster for cluster in down if not survivors.why_repair_would_do(cluster, ())] or down
 
 
 def _was_recovered(situation: Situation) -> bool:
@@ -93,8 +95,6 @@ def _entries(situation: Situation, cluster: Cluster) -> dict[Member, Entry]:
 def _survivor(situation: Situation, cluster: Cluster) -> Survivor:
     word = situation.options.member
     named = next((member for member in cluster.members if word in (member.name, *member.host.names)), None)
-    if word and not named:
-        raise RaftmendError(f"raftmend_member names {word}, which is no member that was read, and no host of one.")
     if survivor := survivors.choose(cluster, _entries(situation, cluster), named):
         return survivor
     command = playbook_command("restore", situation.model.inventory_sources, "raftmend_restore_from=latest")
@@ -157,7 +157,9 @@ def _outlook(lineup: Lineup) -> str:
 
 def _rescue_step(situation: Situation, survivor: Survivor) -> Step:
     member, options = survivor.member, situation.options
-    name = re.sub(r"[^\w.-]", "_", f"recovered-{situation.run.id}-{member.name}.db", flags=re.ASCII)
+    name = re.sub(
+        r"[^\w.-]", "_", f"recovered-{situation.run.id}-{member.status.member_id or name_of(member)}.db", flags=re.ASCII
+    )
     instruction = RescueData(
         posixpath.join(options.backup_dir, name),
         setup_of(member),
@@ -232,7 +234,7 @@ _PHASES = (
         _plan_rescue,
         _is_staged,
         once_a_run=True,
-        blockers=_blockers,
+        transient_blockers=_blockers,
         reads=_read_positions,
     ),
     Phase(

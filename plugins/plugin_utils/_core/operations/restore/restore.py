@@ -27,38 +27,29 @@ def _check_options(situation: Situation) -> None:
     phases.check_may_begin(situation)
 
 
-def _clusters(situation: Situation) -> list[Cluster]:
-    """Those that raftmend_member leaves to choose from."""
-    word, clusters = situation.options.member, situation.model.clusters
-    named = [each for each in clusters if any(word in (member.name, *member.host.names) for member in each.members)]
-    if word and not named:
-        raise RaftmendError(f"raftmend_member names {word}, which is no member and no host of one.")
-    return named or clusters
-
-
 def _source(situation: Situation) -> sources.Source:
     text = situation.options.restore_from or ""
     if text == sources.LATEST:
-        return sources.latest_source(situation, _clusters(situation))
+        return sources.latest_source(situation, phases.named_clusters(situation))
     return sources.named_source(situation.model, text)
 
 
 def _reads(situation: Situation) -> list[Step]:
     """The snapshot is verified last, since only the listing tells which one is the latest."""
-    members = (member for cluster in _clusters(situation) for member in cluster.members)
+    members = (member for cluster in phases.named_clusters(situation) for member in cluster.members)
     steps = [*listing_steps(situation.model, situation.options), *survey_steps(members, situation.options.backup_dir)]
     return steps if situation.run.reads is None else sources.examining_steps(_source(situation))
 
 
 def _plan(situation: Situation) -> Plan:
-    snapshot, clusters = sources.examined(situation, _source(situation)), _clusters(situation)
+    snapshot, clusters = sources.examined(situation, _source(situation)), phases.named_clusters(situation)
     if "error" in snapshot.facts:
         return refused(RESTORE, [(snapshot.host.name if snapshot.host else EVERYWHERE, _unusable(situation, snapshot))])
     own = [cluster for cluster in clusters if snapshot.is_of(cluster)] or clusters
     if own[1:]:
         raise RaftmendError(sources.several(own))
     lineup = line_up(situation.model, own[0])
-    loss = loss_text(lineup.cluster, snapshot.label, snapshot.taken, snapshot.revision, situation.now)
+    loss = _loss(situation, lineup.cluster, snapshot)
     if blockers := [*_why_not(situation, lineup, snapshot)]:
         return refused(RESTORE, [*blockers, *phases.missing_consent(situation, loss, lineup.serves)])
     surveys = Surveys(lineup.members, situation.run.step_outputs.outputs)
@@ -69,14 +60,20 @@ def _plan(situation: Situation) -> Plan:
     staging = Staging(lineup, snapshot, surveys, situation.options.backup_timeout)
     revisions = (backup.manifest["revision"] for backup in sources.own_backups(situation, lineup.cluster))
     restoration = staging.restoration(phases.unique_name(situation), RESTORE, phases.request_of(situation), revisions)
-    undated = () if snapshot.facts["manifest"] else ("It has no manifest, so its age is that of the file.",)
-    return Plan(
-        tuple(staging.steps(restoration)), notes=(" ".join((loss, *undated)), *phases.outlook(restoration, lineup))
-    )
+    return Plan(tuple(staging.steps(restoration)), notes=(loss, *phases.outlook(restoration, lineup)))
+
+
+def _loss(situation: Situation, cluster: Cluster, snapshot: Snapshot) -> str:
+    if not snapshot.is_of(cluster):
+        return f"Every key that this cluster has now would be replaced by those of {snapshot.label}."
+    undated = "" if snapshot.facts["manifest"] else " It has no manifest, so its data may be older than the file is."
+    return loss_text(cluster, snapshot.label, snapshot.taken, snapshot.revision, situation.now) + undated
 
 
 def _unusable(situation: Situation, snapshot: Snapshot) -> str:
-    backups = (backup for cluster in _clusters(situation) for backup in sources.own_backups(situation, cluster))
+    backups = (
+        backup for cluster in phases.named_clusters(situation) for backup in sources.own_backups(situation, cluster)
+    )
     other = next((label for label in map(sources.label_of, backups) if label != snapshot.label), None)
     return str(snapshot.facts["error"]) + (f" Another backup is {other}" if other else "")
 

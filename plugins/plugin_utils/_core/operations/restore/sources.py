@@ -11,7 +11,8 @@ from ...common.wording import listed
 from ...inventory.options import did_you_mean
 from ...model.cluster import Cluster, Model
 from ...model.host import Host
-from ...plan.restore.snapshots import Snapshot, describes
+from ...model.restorations import history_of
+from ...plan.restore.snapshots import Snapshot, describes, time_of
 from ...plan.types import Step
 from ..backup.stored import StoredBackup, stored_backups
 from ..engine.types import Situation
@@ -45,15 +46,15 @@ def named_source(model: Model, text: str) -> Source:
 
 
 def latest_source(situation: Situation, clusters: Sequence[Cluster]) -> Source:
-    backups = [own_backups(situation, cluster) for cluster in clusters]
     if clusters[1:]:
         raise RaftmendError(several(clusters))
-    if not backups[0]:
+    backups = [each for each in own_backups(situation, clusters[0]) if not _was_saved_after_its_end(each, clusters[0])]
+    if not backups:
         raise RaftmendError(
             f"No host that was read has a backup of this cluster in {situation.options.backup_dir}. "
             "Name a file in raftmend_restore_from, as HOST:PATH or as a path on the controller."
         )
-    newest, *older = backups[0]
+    newest, *older = backups
     same = (each for each in older if each.manifest["cluster_id"] == newest.manifest["cluster_id"])
     if further := next((each for each in same if each.manifest["revision"] > newest.manifest["revision"]), None):
         raise RaftmendError(
@@ -62,6 +63,14 @@ def latest_source(situation: Situation, clusters: Sequence[Cluster]) -> Source:
             "the two. Name the one that you want in raftmend_restore_from."
         )
     return newest.host, newest.path
+
+
+def _was_saved_after_its_end(backup: StoredBackup, cluster: Cluster) -> bool:
+    """Lost hosts that have come back may still have their timer, and a quorum of the superseded cluster."""
+    old = backup.manifest["cluster_id"]
+    restores = [each for each in history_of(cluster) if each.is_in_place and old in cluster.supersedes]
+    ending = [each for each in restores if old in each.restoration.supersedes] or restores[-1:]
+    return bool(ending) and backup.host.now.timestamp() - time_of(backup.manifest) < ending[0].age_seconds
 
 
 def label_of(backup: StoredBackup) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from .....module_utils._host.protocol import UNDONE, FindMissing
 from ...common.playbook_command import playbook_command
 from ...common.wording import counted, listed
-from ...model.restorations import TAKEN_BACK, Progress, history_of, name_of
-from ...model.services import Member
+from ...model.restorations import TAKEN_BACK, Progress, history_of
 from ...plan.history import ROLLBACK
+from ...plan.restore.lineup import line_up, unaccounted
 from ...plan.restore.snapshots import revision_of
 from ...plan.restore.switching import newcomers_of, undo_steps
 from ...plan.types import EVERYWHERE, Plan, Step
@@ -32,16 +32,16 @@ def _to_undo(situation: Situation) -> list[Progress]:
 
 
 def _pending(situation: Situation) -> list[Progress]:
-    return [progress for progress in _to_undo(situation) if progress.states != {UNDONE}]
-
-
-def _output(member: Member) -> str:
-    return f"what is missing of {name_of(member)} on {member.host.name}"
+    return [progress for progress in _to_undo(situation) if not progress.states <= {UNDONE}]
 
 
 def _look_for_old_data(situation: Situation) -> list[Step]:
     return [
-        Step(member.host.name, "look for the old data", (FindMissing(_output(member), [to for _from, to in moves]),))
+        Step(
+            member.host.name,
+            "look for the old data",
+            (FindMissing(phases.missing_output(member), [to for _from, to in moves]),),
+        )
         for progress in _pending(situation)
         for member, record in progress.records.items()
         if record.get("is_swapped") and "moves_back" not in record and (moves := record["moves"]["out"])
@@ -67,10 +67,14 @@ def _why_not(situation: Situation, progress: Progress) -> Iterator[tuple[str, st
     if not progress.has_moved_data:
         return
     yield from phases.unreachable(situation, progress)
+    if progress.has_served and not progress.is_being_undone:
+        yield from unaccounted(
+            situation.model, line_up(situation.model, progress.cluster), situation.options.lost, False
+        )
     for host in (member.host for member in newcomers_of(progress) if not member.host.changeable):
         yield host.name, f"It has joined the restored cluster, and must be stopped. Add {host.name} to --limit."
     for member in progress.records:
-        for path in situation.run.step_outputs.outputs.get(_output(member), ()):
+        for path in situation.run.step_outputs.outputs.get(phases.missing_output(member), ()):
             yield member.host.name, f"The old data is gone from {path}, so the old cluster cannot come back."
     if not progress.states <= set(TAKEN_BACK):
         serves = any(

@@ -64,9 +64,17 @@ def peer_urls(member: Member) -> tuple[str, ...]:
 
 
 def entries_of(cluster: Cluster) -> list[StoredMember]:
-    """The member list. Where no member tells it, the members' settings have to do, and those have no IDs."""
+    """The member list. Where no member tells it, a database does, or else the settings, which have no IDs."""
+    if cluster.stored:
+        return list(cluster.stored)
+    # A restore by etcd 3.4 leaves the former members in the database.
+    data = (member.data for member in cluster.members if member.data.began != "restored" and not member.is_stray)
+    newest = max(data, key=lambda each: each.revision, default=None)
+    if newest and newest.database and newest.database.members:
+        by_urls = {tuple(each["peer_urls"]): each for each in newest.database.members}
+        return [StoredMember(each["id"], each["name"], urls) for urls, each in by_urls.items()]
     configured = (parse_initial_cluster(member.config.text("initial-cluster")) for member in cluster.members)
-    return list(cluster.stored) or [StoredMember("", *pair) for pair in max(configured, key=len).items()]
+    return [StoredMember("", *pair) for pair in max(configured, key=len).items()]
 
 
 def line_up(model: Model, cluster: Cluster) -> Lineup:
@@ -109,10 +117,12 @@ def check_lost(model: Model, lost: Sequence[str]) -> None:
             )
 
 
-def unaccounted(model: Model, lineup: Lineup, lost: Collection[str]) -> Iterator[tuple[str, str]]:
+def unaccounted(
+    model: Model, lineup: Lineup, lost: Collection[str], whole_group: bool = True
+) -> Iterator[tuple[str, str]]:
     """A member that is not stopped may go on serving the old data, so the operator must say that each is gone."""
     declared = {model.aliases.get(word, word) for word in lost}
-    missing = {name: [name] for name in _own_hosts(model, lineup.cluster) if name not in model.hosts}
+    missing = {name: [name] for name in _own_hosts(model, lineup.cluster) if whole_group and name not in model.hosts}
     for entry in (entry for entry in lineup.left_out if entry.name and host_of(model, entry) not in model.hosts):
         words = _words_for(model, entry)
         missing[words[0]] = words

@@ -89,7 +89,7 @@ class Staging:
 
     def _staged_already(self, restoration: Restoration) -> Progress | None:
         progress = latest_of(self.lineup.cluster)
-        if not progress or progress.has_moved_data or not progress.is_complete or restoration.survivor:
+        if not progress or progress.has_moved_data or not progress.is_complete() or restoration.survivor:
             return None
         wanted = ("command", "request", "trailer", "initial_cluster")
         is_same = all(getattr(progress.restoration, name) == getattr(restoration, name) for name in wanted)

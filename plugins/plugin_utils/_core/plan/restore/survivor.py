@@ -13,6 +13,7 @@ from ...diagnosis.checks.member.members import awaited_entry, is_learner
 from ...model.cluster import Cluster
 from ...model.data_verdict import damage_to
 from ...model.services import Member, State
+from .lineup import entries_of
 from .snapshots import revision_of
 
 # The term and the index of a raft entry.
@@ -43,8 +44,10 @@ def holders_of(cluster: Cluster) -> list[Member]:
 
 
 def _size(cluster: Cluster) -> int:
-    """A cluster that has begun anew tells the wrong member list."""
-    return max(cluster.size, len(cluster.members)) if begun_anew(cluster) else cluster.size
+    """A cluster that has begun anew tells the wrong member list, and kubeadm's first node is set up as the only one."""
+    if begun_anew(cluster):
+        return max(cluster.size, len(cluster.members))
+    return cluster.size if cluster.stored else max(cluster.size, len(entries_of(cluster)))
 
 
 def why_repair_would_do(cluster: Cluster, inventory: Sequence[str]) -> str | None:

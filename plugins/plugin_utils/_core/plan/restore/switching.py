@@ -9,6 +9,7 @@ from .....module_utils._host.protocol import (
     SERVING,
     STAGED,
     STOPPING,
+    SWAPPED,
     SWAPPED_BACK,
     UNDOING,
     UNDONE,
@@ -87,7 +88,10 @@ def _as_it_was(member: Member, settings: Settings) -> Json:
 def undo_steps(progress: Progress, command: str, run_id: str) -> Iterator[Step]:
     records = progress.records
     if not progress.has_moved_data:
-        yield from _old_starts(progress, [each for each in records if each.state is State.STOPPED], command, run_id)
+        # One that still runs may have been told to stop, and would not start again.
+        stopping = progress.members_in([STOPPING])
+        yield from (_once_stopped(member, "wait until it has stopped") for member in stopping)
+        yield from _old_starts(progress, stopping, command, run_id)
         for member in records:
             yield Step(member.host.name, "remove the staged data", (DiscardStage(name_of(member), setup_of(member)),))
         return
@@ -129,8 +133,8 @@ def _old_starts(progress: Progress, stopped: Sequence[Member], command: str, run
 
 
 def closing_steps(progress: Progress) -> Iterator[Step]:
-    state = UNDONE if progress.is_being_undone else DONE
-    for member in (member for member, record in progress.records.items() if record["state"] != state):
+    state, due = (UNDONE, (SWAPPED_BACK,)) if progress.is_being_undone else (DONE, (SWAPPED, SERVING))
+    for member in (member for member, record in progress.records.items() if record["state"] in due):
         yield Step(
             member.host.name,
             f"note that the {progress.restoration.command} is {state}",

@@ -21,7 +21,7 @@ def has_playbooks(cluster: Cluster) -> bool:
     return all(service.has_own_files(member) and member.storage.path for member in cluster.members)
 
 
-def _with_consent(model: Model, cluster: Cluster, playbook: str, variable: str | None = None) -> str:
+def with_consent(model: Model, cluster: Cluster, playbook: str, variable: str | None = None) -> str:
     silent = (host_of(model, entry) or entry.name for entry in silent_voters(cluster) if entry.name)
     lost = [name for name in dict.fromkeys([*model.etcd_hosts, *silent]) if name not in model.hosts]
     variables = [f"raftmend_lost={','.join(lost)}"] * bool(lost) + ["raftmend_allow_data_loss=true"]
@@ -32,7 +32,7 @@ def _with_consent(model: Model, cluster: Cluster, playbook: str, variable: str |
 
 
 def restore_step(model: Model, cluster: Cluster, source: str = "latest", what: str = "the newest backup") -> Step:
-    command = _with_consent(model, cluster, "restore", f"raftmend_restore_from={source}")
+    command = with_consent(model, cluster, "restore", f"raftmend_restore_from={source}")
     return Step(CONTROLLER, f"restore {what}; with --check added, this only shows what would be lost", command)
 
 
@@ -40,7 +40,7 @@ def recovery(model: Model, survivor: Member) -> str:
     cluster = survivor.cluster
     if has_playbooks(cluster):
         what = "recover the cluster; with --check added, this only shows the plan"
-        return str(Step(CONTROLLER, what, _with_consent(model, cluster, "recover")))
+        return str(Step(CONTROLLER, what, with_consent(model, cluster, "recover")))
     return numbered(_by_its_product(survivor))
 
 

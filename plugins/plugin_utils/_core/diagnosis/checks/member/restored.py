@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from ....common.finding_kinds import Kind, Severity
-from ....common.playbook_command import playbook_command
 from ....common.steps import Step, numbered
 from ....common.wording import listed
 from ....inventory.options import Options
@@ -20,7 +18,7 @@ from ...registry import check
 from ...remedies import Rebuild
 from .members import MISMATCH
 from .rebuilding import why_no_join
-from .recovering import CONTROLLER
+from .recovering import CONTROLLER, with_consent
 
 UNFINISHED = Kind(
     "member.restore_unfinished",
@@ -50,12 +48,9 @@ def restored_clusters(model: Model, _options: Options) -> Iterator[Finding]:
 def _unfinished(model: Model, progress: Progress, members: Sequence[Member]) -> Finding:
     restoration, run = progress.restoration, progress.runs[0]
 
-    def command(playbook: str, variable: str) -> str:
-        consent = ["-e", "raftmend_allow_data_loss=true", "-e", "raftmend_allow_downtime=true"]
-        return f"{playbook_command(playbook, model.inventory_sources, variable or None)} {shlex.join(consent)}"
-
-    undo = command("rollback", f"raftmend_run={run}")
-    finish = command(restoration.command, restoration.request and f"raftmend_restore_from={restoration.request}")
+    source = f"raftmend_restore_from={restoration.request}" if restoration.request else None
+    undo = with_consent(model, progress.cluster, "rollback", f"raftmend_run={run}")
+    finish = with_consent(model, progress.cluster, restoration.command, source)
     what, fix = (
         restoration.command,
         f"{Step(CONTROLLER, 'finish it', finish)} {Step(CONTROLLER, 'or undo it', undo)}",
