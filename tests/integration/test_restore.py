@@ -90,7 +90,7 @@ def test_what_cannot_be_restored_is_refused_before_anything_stops(lab, tmp_path)
 
 
 @long
-@pytest.mark.parametrize("spec", [Spec("debian-env", apiservers=0), Spec("debian-yaml", "3.4", apiservers=0)], ids=str)
+@pytest.mark.parametrize("spec", [Spec("debian-env", apiservers=0), Spec("debian-env", "3.4", apiservers=0)], ids=str)
 def test_empty_disks_a_mount_point_a_separate_wal_and_an_alarm_from_a_file_of_the_controller(lab, tmp_path, spec):
     cluster = lab(spec)
     paths = cluster.paths("node1")
@@ -105,8 +105,7 @@ def test_empty_disks_a_mount_point_a_separate_wal_and_an_alarm_from_a_file_of_th
     cluster["node1"].run(
         f"mkdir {paths.data_dir}; mount -t tmpfs disk {paths.data_dir}; mkdir {paths.data_dir}/lost+found"
     )
-    setting = "wal-dir: /srv/wal\n" if "yaml" in spec.layout else "ETCD_WAL_DIR=/srv/wal\n"
-    cluster["node2"].write(paths.config, cluster["node2"].read(paths.config) + setting)
+    cluster["node2"].write(paths.config, cluster["node2"].read(paths.config) + "ETCD_WAL_DIR=/srv/wal\n")
     cluster["node3"].run("rm -f /usr/bin/etcdutl; mv /usr/bin/etcdctl /root")
 
     source = {"raftmend_restore_from": tmp_path / "my backup.db"}

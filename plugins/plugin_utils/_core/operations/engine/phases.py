@@ -56,11 +56,8 @@ def _preparation(phase: Phase, situation: Situation) -> Round | None:
         return Round(f"WAITING  the cluster is not ready for the phase {phase.name}", look_again=True, more=True)
     if phase.reads:
         steps = [step for step in phase.reads(situation) if step not in (run.reads or ())]
-        if steps:
+        if steps or run.reads is None:
             return Round(reads=steps, more=True)
-        if run.reads is None:
-            # The plan must not take the outputs of an earlier round for those of its own reads.
-            run.read(())
     return None
 
 
