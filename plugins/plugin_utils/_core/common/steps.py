@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-_BREAK = re.compile(r"(?<=:) `([^`]+)`\.?(?: +|$)| (?=\(\d+\) On )|(?<=\.)  ")
+_BREAK = re.compile(r"(?<=:) `([^`]+)`\.?(?: +|$)| (?=\(\d+\) On )|(?<=\.)  |(?<=\.) (?=On the controller, )")
 # Backticks end a command in the text. shlex has put any that a host supplied between single quotes.
 _BACKTICK = "'\"$(printf '\\140')\"'"
 
