@@ -268,6 +268,21 @@ def test_recover_is_refused_where_the_quorum_is_not_lost_for_good(make):
     assert "raftmend.etcd.repair -e raftmend_allow=member.stopped" in why
 
 
+def test_a_member_that_has_started_again_without_its_data_makes_no_quorum(make):
+    cluster = make()
+    lose(cluster, "node3")
+    cluster.scene.cut("*", ":2380")
+
+    def emptied(evidence):
+        seen = evidence["hosts"]["node2"]["inspected"]
+        seen["members"]["etcd.service"]["state"]["status"]["header"]["revision"] = "1"
+        seen["data"] = {"etcd.service": {"began": "empty"}}
+
+    assert "can form one" in refusals(cluster, "recover", lost=("node3",))
+    cluster.bend = emptied
+    assert "can form one" not in refusals(cluster, "recover", lost=("node3",))
+
+
 def test_the_survivor_has_the_highest_term_and_then_the_highest_index(make):
     cluster = without_quorum(make, node1=150, node2=154)
     assert "node2 is the survivor, since no WAL that was read is newer" in refusals(

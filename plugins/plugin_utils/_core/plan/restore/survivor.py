@@ -12,6 +12,7 @@ from ...diagnosis.checks.member.crash_causes import why_start_fails_again
 from ...diagnosis.checks.member.members import awaited_entry, is_learner
 from ...model.cluster import Cluster
 from ...model.data_verdict import damage_to
+from ...model.restorations import interrupted_members
 from ...model.services import Member, State
 from .lineup import entries_of
 from .snapshots import revision_of
@@ -53,6 +54,9 @@ def _size(cluster: Cluster) -> int:
 def why_repair_would_do(cluster: Cluster, inventory: Sequence[str]) -> str | None:
     listed_holders = (each for each in holders_of(cluster) if each.stored or not cluster.stored or begun_anew(cluster))
     able = [each for each in listed_holders if each.state is State.RUNNING or not why_start_fails_again(each)]
+    if any(revision_of(each) > 1 for each in able):
+        # One that was emptied, and has started again under its old ID, has a WAL and nothing in it.
+        able = [each for each in able if each.data.began != "empty" or revision_of(each) > 1]
     awaited = [each for each in cluster.members if awaited_entry(each) and not is_learner(each)]
     if not able or len(able) + len(awaited) <= _size(cluster) // 2:
         return None
@@ -60,6 +64,8 @@ def why_repair_would_do(cluster: Cluster, inventory: Sequence[str]) -> str | Non
         awaited
     )
     command = playbook_command("repair", inventory, f"raftmend_allow={','.join(allowed)}" if allowed else None)
+    if interrupted_members(cluster):
+        command = f"{playbook_command('rollback', inventory)}\n  {command}"
     return (
         f"The quorum is not lost for good: {listed(each.host.name for each in (*able, *awaited))} can form one. That "
         f"loses no write, so nothing is recovered. Run this, and follow its findings:\n  {command}"
