@@ -52,6 +52,9 @@ def _size(cluster: Cluster) -> int:
 
 
 def why_repair_would_do(cluster: Cluster, inventory: Sequence[str]) -> str | None:
+    # A recovery that has stopped members is finished, even if an emptied one has caught up meanwhile.
+    if interrupted_members(cluster):
+        return None
     listed_holders = (each for each in holders_of(cluster) if each.stored or not cluster.stored or begun_anew(cluster))
     able = [each for each in listed_holders if each.state is State.RUNNING or not why_start_fails_again(each)]
     if any(revision_of(each) > 1 for each in able):
@@ -64,8 +67,6 @@ def why_repair_would_do(cluster: Cluster, inventory: Sequence[str]) -> str | Non
         awaited
     )
     command = playbook_command("repair", inventory, f"raftmend_allow={','.join(allowed)}" if allowed else None)
-    if interrupted_members(cluster):
-        command = f"{playbook_command('rollback', inventory)}\n  {command}"
     return (
         f"The quorum is not lost for good: {listed(each.host.name for each in (*able, *awaited))} can form one. That "
         f"loses no write, so nothing is recovered. Run this, and follow its findings:\n  {command}"
