@@ -110,6 +110,21 @@ def test_a_member_with_the_corrupt_alarm_gives_no_snapshot(cluster):
     assert "from member b" in cluster.take()["notes"][0]
 
 
+def test_the_hash_of_a_member_that_was_blamed_still_makes_the_majority(cluster):
+    cluster.a.hash, cluster.a.corrupt = Hash(8, (0, 50)), ["b"]
+    assert "from member c" in cluster.take()["notes"][0]
+
+
+def test_a_corrupt_member_that_has_blamed_all_others_gives_no_snapshot(cluster):
+    cluster.a.hash, cluster.a.corrupt = Hash(8, (0, 50)), ["b", "c"]
+    assert "The member here holds other data" in cluster.take()["stopped"]
+
+
+def test_the_alarm_decides_between_two_hashes(cluster):
+    cluster.a.hash, cluster.a.corrupt = Hash(8, (0, 50)), ["a"]
+    assert "from member b" in cluster.take(voters="b")["notes"][0]
+
+
 def test_an_alarm_that_names_nobody_leaves_it_to_the_hashes(cluster):
     cluster.a.corrupt = ["0"]
     assert "from the member here" in cluster.take()["notes"][0]

@@ -56,6 +56,13 @@ def test_only_a_sound_voter_is_chosen(fault):
         chosen(world)
 
 
+def test_a_member_with_the_alarm_is_still_asked_for_its_hash():
+    world = World()
+    corrupt(world)
+    ((_host, instruction),) = chosen(world)
+    assert "2" in [voter["id"] for voter in instruction.voters]
+
+
 def test_without_a_sound_voter_the_plan_is_refused_unless_the_operator_wants_no_snapshot():
     world = World()
     state(world, "node1")["alarms"] = [{"memberID": number, "alarm": 2} for number in world.numbers]

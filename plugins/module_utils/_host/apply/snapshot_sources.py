@@ -26,6 +26,8 @@ class Source:
         self.flaw: Optional[str] = "does not answer"
         # The IDs of the members whose hash was found equal to its own, itself included.
         self.agreeing: List[str] = []
+        # A CORRUPT alarm names it. It gives no snapshot, but its hash counts: a corrupt leader blames a sound member.
+        self.is_alarmed = False
 
 
 # Each hash comes with what another must share to be compared with it. Releases differ in what they hash.
@@ -61,11 +63,12 @@ def sources_for(
             source.status, source.flaw = answers.status, answers.flaw
             corrupt.update(answers.corrupt)
     for source in sources:
-        if source.member_id in corrupt or (source.status and source.status.member_id in corrupt):
-            source.flaw = "carries the CORRUPT alarm"
-    sound = [source for source in sources if not source.flaw]
-    hashes = hashes_of(sources) if hashes_of else _hashes(sound) if len(sound) > 1 else {}
-    _compare(sound, hashes, somebody_is_corrupt=_NOBODY in corrupt)
+        source.is_alarmed = bool({source.member_id, source.status and source.status.member_id} & corrupt)
+    voters = [source for source in sources if not source.flaw]
+    hashes = hashes_of(sources) if hashes_of else _hashes(voters) if len(voters) > 1 else {}
+    _compare(voters, hashes, somebody_is_corrupt=_NOBODY in corrupt)
+    for source in sources:
+        source.flaw = "carries the CORRUPT alarm" if source.is_alarmed else source.flaw
     return sources
 
 
@@ -91,13 +94,20 @@ def _compare(sources: Sequence[Source], hashes: Hashes, somebody_is_corrupt: boo
     """A snapshot's own hash covers only the transfer, so it is as good from a member whose data is wrong."""
     for source in sources:
         own = hashes.get(source)
-        values = [value for basis, value in hashes.values() if own and basis == own[0]]
+        values = {other: value for other, (basis, value) in hashes.items() if own and basis == own[0]}
         source.agreeing = [str(other.member_id) for other in hashes if hashes[other] == own]
-        agreeing = len(source.agreeing)
-        if agreeing < len(values) and 2 * agreeing <= len(values):
+        right = _majority(list(values.values()))
+        if right is None:
+            # Only where the hashes alone do not decide does the alarm.
+            right = _majority([value for other, value in values.items() if not other.is_alarmed])
+        if own and own[1] != right:
             source.flaw = "holds other data than the rest, by `etcdctl endpoint hashkv`"
-        elif somebody_is_corrupt and agreeing < 2:
+        elif somebody_is_corrupt and len(source.agreeing) < 2:
             source.flaw = "may be the one that raised the CORRUPT alarm"
+
+
+def _majority(values: List[int]) -> Optional[int]:
+    return next((value for value in values if 2 * values.count(value) > len(values)), None)
 
 
 def _hashes(sources: Sequence[Source]) -> Hashes:

@@ -18,6 +18,7 @@ from .types import Plan, Refused, Request, Step, Task, refused
 
 # etcdctl prints the number where the gateway prints the name.
 _CORRUPT = ("CORRUPT", "2")
+_ALARMED = "carries the CORRUPT alarm"
 
 
 def with_snapshots(plan: Plan, model: Model, reason: str) -> Plan:
@@ -54,7 +55,9 @@ def snapshot_steps(cluster: Cluster, tasks: Sequence[Task]) -> Iterator[Step]:
     alone = [member for member in cluster.members if len(cluster.members) == 1 and is_learner(member)]
     if keepers := [member for member in sound or alone if member.host.changeable]:
         keeper = max(keepers, key=lambda member: (_serves(member), member.status.revision or 0, not member.is_leader))
-        unsound = {member.stored for member in cluster.members} - {member.stored for member in sound}
+        # The host takes none from a member with the alarm, but needs its hash to find the majority.
+        asked = [member for member in cluster.members if why_unsound(member) in (None, _ALARMED)]
+        unsound = {member.stored for member in cluster.members} - {member.stored for member in asked}
         voters = [entry for entry in cluster.stored if not entry.is_learner and entry not in {*unsound, keeper.stored}]
         # A member that no client can reach sends nothing, and the repair of that must still be possible.
         instruction = _instruction(keeper, voters, required=True, may_copy=keeper in sound and not _serves(keeper))
@@ -71,7 +74,7 @@ def why_unsound(member: Member) -> str | None:
         return "is a learner"
     if not member.is_up:
         return "is not up"
-    return "carries the CORRUPT alarm" if _is_corrupt(member) else None
+    return _ALARMED if _is_corrupt(member) else None
 
 
 def _why_foreign(member: Member) -> str | None:

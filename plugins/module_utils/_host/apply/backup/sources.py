@@ -71,6 +71,8 @@ def _judged(context: Context, access: Json, cluster_id: str, members: List[Json]
 def _hashes(hashers: Hashers, voters: Sequence[Json], sources: List[Source]) -> Hashes:
     """A member applies no writes while it hashes. So they take turns, and a majority that agrees spares the rest."""
     sound = [source for source in sources if source.member_id and not source.flaw]
+    # Those that may give the snapshot must be among the majority that is asked first.
+    sound.sort(key=lambda source: source.is_alarmed)
     if not sound:
         raise _NotReady("; ".join(f"{source.name} {source.flaw}" for source in sources))
     # A voter whose client port is closed to this host may still answer on its peer port.
