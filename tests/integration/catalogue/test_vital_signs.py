@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.integration.catalogue.harness import KUBESPRAY, alarms
+from tests.integration.catalogue.printed import follow
 from tests.lab import Spec, wait_until
 
 ONE_UNIT = Spec("debian-env", members=1, apiservers=0)
@@ -80,7 +81,7 @@ def test_a_unit_that_systemd_ends(lab, setting):
     run = cluster.playbook("diagnose")
     assert len(alarms(run)) == 1, run.output
     assert setting in run.report["findings"][0]["summary"], run.output
-    set_unit(cluster)
+    follow(cluster, run.report["findings"][0])
     wait_until(lambda: cluster["node1"].run("systemctl is-active etcd") and cluster.etcd_works("node1"), "it to serve")
     assert_quiet(cluster)
 

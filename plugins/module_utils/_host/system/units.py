@@ -29,7 +29,7 @@ _PROPERTIES = (
     "Id,FragmentPath,LoadState,ActiveState,SubState,Result,MainPID,NRestarts,ExecMainStatus,UnitFileState,"
     "NeedDaemonReload,Job,Restart,ExecMainCode,ActiveEnterTimestampMonotonic,MemoryMax,MemoryLimit,LimitNOFILE,"
     "InactiveEnterTimestampMonotonic,Type,WantedBy,RequiredBy,BoundBy,TriggeredBy,UpheldBy,"
-    "DynamicUser,RootDirectory,RootImage"
+    "DynamicUser,RootDirectory,RootImage,WatchdogUSec,RuntimeMaxUSec"
 )
 # What runs containers and static pods.
 _RUNTIMES = ("kubelet.service", "containerd.service", "crio.service", "docker.service", "cri-docker.service")

@@ -22,20 +22,20 @@ from ....model.unit_host import unit_state
 from ... import capabilities
 from ...findings import Finding, Fix, advice
 from ...registry import check
-from .killers import blame, job_behind
+from .killers import blame, has_time_limit, job_behind
 from .members import last_said, start
 
 KILLED = Kind(
     "member.keeps_restarting",
     symptom="A member is ended again and again, and looks healthy in between.",
-    cause="The OOM killer, a signal, systemd's start timeout, a timer or cron job, kubelet's probe, a "
+    cause="The OOM killer, a signal, a time limit of its unit, a timer or cron job, kubelet's probe, a "
     "sandbox that dies, or its own panics. The finding says which.",
     fix="Stop what ends it. The finding goes once a file of the member has changed, or the ends have clearly ceased.",
     errors=("code=killed, status=9/KILL", "Pod sandbox changed", "received signal; shutting down"),
 )
 _FEWEST = 3
 # Nobody does these on purpose, so the second is no accident.
-_NEVER_MEANT = (By.MEMORY, By.START_TIMEOUT, By.PROBE)
+_NEVER_MEANT = (By.MEMORY, By.START_TIMEOUT, By.TIME_LIMIT, By.PROBE)
 # kubelet, too, forgets a container's restarts once it has run this long.
 _CALM = 600
 _HOUR = 3600
@@ -53,7 +53,7 @@ def killed_members(model: Model, _options: Options) -> Iterator[Finding]:
         # A member that is down is so because of its last end.
         for by in dict.fromkeys(end.by for end in (ends[::-1] if member.process else ends[-1:])):
             alike = [end for end in ends if end.by is by]
-            if _can_explain(member, by) and (series := _series(member, alike, history)):
+            if _can_explain(member, alike[-1]) and (series := _series(member, alike, history)):
                 yield _finding(member, series, history["jobs"])
                 break
 
@@ -75,15 +75,18 @@ def _ends(member: Member) -> list[End]:
     return unit_ends(history["systemd"], history["kernel"], unit_state(member).get("Type") == "notify")
 
 
-def _can_explain(member: Member, by: By) -> bool:
+def _can_explain(member: Member, last: End) -> bool:
+    by = last.by
     if by is By.START_TIMEOUT:
         # Without a quorum every start times out, and that ends when the quorum is back.
         return member.is_up and unit_state(member).get("ActiveState") == "activating"
     if by is By.TERM:
         # A member that has been removed exits just as cleanly.
         return member.is_up or bool(last_said(member, "signal; shutting down", "signal, shutting down"))
-    # The unit itself shows a time limit, and the finding that a member is down has a crash's own words.
-    return by not in (By.FAILED_START, By.TIME_LIMIT) and not (by is By.CRASH and member.state is State.CRASHED)
+    if by is By.TIME_LIMIT:
+        return has_time_limit(member, last)
+    # The finding that a member is down has a crash's own words.
+    return by is not By.FAILED_START and not (by is By.CRASH and member.state is State.CRASHED)
 
 
 def _series(member: Member, ends: Sequence[End], history: Json) -> Sequence[End]:

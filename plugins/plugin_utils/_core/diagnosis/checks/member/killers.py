@@ -11,6 +11,7 @@ from ....common.json_type import Json
 from ....discovery.ends.types import By, End, dying_words
 from ....model.services import Member
 from ....model.unit_host import unit_state
+from ..host.links import override, steps_on, systemctl
 
 # A job and the end that it brings about are at most this far apart.
 _SAME_RUN = 15
@@ -51,6 +52,7 @@ def blame(member: Member, ends: Sequence[End], jobs: Sequence[Json]) -> Blame:
         told = {
             By.MEMORY: _memory,
             By.START_TIMEOUT: _start_timeout,
+            By.TIME_LIMIT: _time_limit,
             By.PROBE: _probe,
             By.SANDBOX: _sandbox,
             By.KILL: _signal,
@@ -98,6 +100,26 @@ def _start_timeout(member: Member, _end: End) -> Blame:
         f"Run `systemctl cat {unit}` to find the file, and set Type=simple. "
         f"Then run `systemctl daemon-reload` and `systemctl restart {unit}`.",
     )
+
+
+def _is_watchdog(end: End) -> bool:
+    return "watchdog" in end.said.lower()
+
+
+def has_time_limit(member: Member, end: End) -> bool:
+    """Whether its unit still has the limit that brought this end about."""
+    limit = unit_state(member).get("WatchdogUSec" if _is_watchdog(end) else "RuntimeMaxUSec", "0")
+    return limit not in ("0", "infinity")
+
+
+def _time_limit(member: Member, end: End) -> Blame:
+    if _is_watchdog(end):
+        cause, lifted = "WatchdogSec=, and etcd sends no sign of life", "WatchdogSec=0"
+    else:
+        cause, lifted = f"RuntimeMaxSec={unit_state(member)['RuntimeMaxUSec']}", "RuntimeMaxSec=infinity"
+    restart = "restart it, while the other members are up", systemctl("restart --no-block", member)
+    steps = steps_on(member, override(member, "take the limit out", lifted), restart)
+    return Blame(f"keeps being ended by systemd, because its unit has {cause}", steps)
 
 
 def _probe(member: Member, _end: End) -> Blame:
