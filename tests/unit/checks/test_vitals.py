@@ -99,6 +99,21 @@ def test_what_is_no_fault(ending, ages):
     assert of_unit(ending, ages) == []
 
 
+@pytest.mark.parametrize(
+    ("line", "limit", "words", "lifted"),
+    [
+        ("Watchdog timeout (limit 30s)!", "WatchdogUSec", "has WatchdogSec=", "WatchdogSec=0"),
+        ("Service reached runtime time limit. Stopping.", "RuntimeMaxUSec", "Sec=30s", "RuntimeMaxSec=infinity"),
+    ],
+)
+def test_a_time_limit_is_blamed_while_the_unit_has_it(line, limit, words, lifted):
+    ending, others = (f"etcd.service: {line}", *PANIC), {"WatchdogUSec": "1h", "RuntimeMaxUSec": "1h"}
+    (finding,) = of_unit(ending, [50, 20], state={limit: "30s"})
+    assert outline(finding) == WARNING
+    assert words in finding.summary and lifted in finding.fix.text
+    assert of_unit(ending, [50, 20], state={**others, limit: "infinity"}) == []
+
+
 def test_a_crash_loop_that_was_mended_is_quiet():
     assert of_unit(PANIC, [50, 40, 30], ready=False) == []
     assert of_unit(PANIC, [50, 40, 30], state={"Type": "simple"}) == []
@@ -187,6 +202,14 @@ def test_who_ends_a_pod(events, last_log, words):
     (finding,) = of_pod(events, last_log)
     assert outline(finding) == WARNING
     assert words in finding.summary
+
+
+def test_a_sandbox_that_the_journal_has_just_after_its_container():
+    runtime = [
+        [NOW - age + late, event] for age in (300, 200, 100) for late, event in ((-1, "stop"), (0.01, "sandbox"))
+    ]
+    (finding,) = of_pod([], runtime=runtime)
+    assert "sandbox dies" in finding.summary
 
 
 def test_a_pod_that_failed_to_start_and_now_runs_is_quiet():

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ...common.json_type import Json
 from ...formats.logs.explain import STACK, Explanation, explain, telling_text
@@ -14,12 +15,14 @@ _AT_ONCE = 1.5
 # A start that fails writes fewer.
 _MANY_LINES = 60
 _PROBE_SECONDS = 20
+_CROSSING = 2
 _BY_ITS_LOG = (By.KILL, By.TERM, By.CRASH)
 _UNHEALTHY = ("/health error", "serving /health false", "Health check error")
 
 
 def pod_ends(history: Json, now: float) -> list[End]:
     starts = history["starts"]
+    history = {**history, "runtime": list(_in_true_order(history["runtime"], starts))}
     lives = zip(starts, [*starts[1:], *([] if history["is_running"] else [now])], strict=False)
     last = _by_last_log(history["last_log"])
     ends = [(start, _end(history, start, following, last)) for start, following in lives]
@@ -29,6 +32,13 @@ def pod_ends(history: Json, now: float) -> list[End]:
         replace(end, by=By.FAILED_START) if end.by in _BY_ITS_LOG and end.time - start < at_once else end
         for start, end in ends
     ]
+
+
+def _in_true_order(runtime: Sequence[Entry], starts: Sequence[float]) -> Iterator[Entry]:
+    """A sandbox is made just before its container. A file's time is coarse and the journal late, so they may cross."""
+    for (previous, _before), (time, event) in pairwise([(0.0, ""), *runtime]):
+        crossed = (start for start in starts if previous < start < time <= start + _CROSSING)
+        yield next(crossed, time) if event == "sandbox" else time, event
 
 
 def _end(history: Json, start: float, following: float, last: End) -> End:
