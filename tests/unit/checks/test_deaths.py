@@ -110,6 +110,20 @@ def test_a_member_that_was_merely_killed_is_started(log, layout):
     assert finding.fix.mode.value == "automatic" and "crc" not in str(finding.evidence)
 
 
+def test_an_empty_error_is_not_quoted():
+    finding = diagnosed(under_systemd(5, READY, f"{pki.NOW:%Y-%m-%d %H:%M:%S}.000000 C | etcdmain: <nil>"))
+    assert "<nil>" not in f"{finding.summary} {finding.evidence}"
+
+
+def test_the_error_is_quoted_also_from_where_it_arose():
+    arose = zap("error", "problem loading JWT options", error="auth: invalid auth signature method")
+    finding = diagnosed(under_systemd(5, arose, zap("fatal", "discovery failed", error="auth: invalid auth options")))
+    assert [text.rpartition(": ")[2] for name, text in finding.evidence if name == "log"] == [
+        "invalid auth signature method",
+        "invalid auth options",
+    ]
+
+
 def test_an_attempt_that_has_only_begun_does_not_hide_the_last_one():
     assert "write-ahead log" in diagnosed(under_systemd(15, BAD_WAL) + under_systemd(0, end=None)).summary
 

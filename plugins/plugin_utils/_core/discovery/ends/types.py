@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ...formats.logs.explain import STACK, explain, telling_text
+from ...formats.logs.explain import NO_ERROR, STACK, explain, telling_text
 
 Entry = tuple[float, str]
 _DYING_WORDS = re.compile(r"panic: |fatal error: |SIG[A-Z]+: ")
@@ -47,6 +47,6 @@ def dying_words(log: Sequence[str]) -> str:
     fatal = (
         each.line
         for each in lines
-        if each.known is not STACK and (each.line.level == "fatal" or _DYING_WORDS.match(each.line.message))
+        if each.known not in (STACK, NO_ERROR) and (each.line.level == "fatal" or _DYING_WORDS.match(each.line.message))
     )
     return next(map(telling_text, fatal), "")

@@ -14,7 +14,9 @@ UNKNOWN = Pattern("unknown", "unknown", (), "This message is not one that raftme
 FATAL = Pattern("fatal", "fault", ("crash",), "The program stopped, for the reason in this line or those before it.")
 INFORMATION = Pattern("information", "harmless", (), "Nothing to do: it is logged as information, and names no error.")
 STACK = Pattern("stack-trace", "harmless", (), "This is part of a stack trace. The reason is in the line above it.")
+NO_ERROR = Pattern("no-error", "harmless", (), "etcd before 3.5 may write this as it stops. The reason is above it.")
 
+_NIL = re.compile(r"(?:[\w/]+: )?<nil>")
 _STACK_FRAME = re.compile(r"goroutine \d+ |created by \S|\S+\.(?:go|s):\d+(?: |$)|(?=.*\)$)(?:panic|[\w/-]+\.\S+)\(")
 # Other fields hold settings and keys, in which any words may occur.
 _TELLING_FIELDS = ("error", "err", "output", "alarm", "reason")
@@ -91,6 +93,8 @@ def _destination(line: LogLine) -> str:
 
 
 def _classify(line: LogLine, words: str, release: str | None) -> Pattern:
+    if _NIL.fullmatch(words):
+        return NO_ERROR
     known = find_pattern(words, release, line.level in ("debug", "info"))
     if line.level == "fatal" or words.startswith(("panic: ", "fatal error: ")):
         return known if known and known.verdict == "fault" else FATAL

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ....formats.logs.entries import entries
-from ....formats.logs.explain import FATAL, STACK, UNKNOWN, Explanation, explain, telling_text
+from ....formats.logs.explain import FATAL, NO_ERROR, STACK, UNKNOWN, Explanation, explain, telling_text
 from ....model.log_sources import kubelet_log
 from ....model.services import Service
 
@@ -37,7 +37,9 @@ class _Line(NamedTuple):
 
     @property
     def is_fatal(self) -> bool:
-        return not self.by_systemd and (self.said.line.level == "fatal" or bool(_PANIC.match(self.said.line.message)))
+        if self.by_systemd or self.said.known is NO_ERROR:
+            return False
+        return self.said.line.level == "fatal" or bool(_PANIC.match(self.said.line.message))
 
     @property
     def gives_up(self) -> bool:
@@ -69,10 +71,18 @@ def fatal_lines(service: Service) -> list[str]:
     """The lines to quote. There may be none."""
     cause, faults = cause_of_death(service), _kubelet_faults(service)
     if cause and cause not in faults:
-        return [telling_text(cause.line)]
+        return [telling_text(each.line) for each in (*_first_refusal(service, cause), cause)]
     # A container that kubelet kills, or cannot start, has nothing to say itself.
     telling = [cause] if cause else [each for each in faults if each.pattern != "crash-loop"] or faults
     return [f"kubelet: {telling_text(explanation.line)}" for explanation in telling[-1:]]
+
+
+def _first_refusal(service: Service, cause: Explanation) -> list[Explanation]:
+    """On its way up to the fatal line, an error may be swapped for a vaguer one. It was logged where it arose."""
+    dying = _last_moments(_latest_attempt(service))
+    errors = (line.said for line in dying if line.gives_up and line.said.line.level == "error")
+    earlier = [each for each in errors if each.causes == cause.causes][:1] if cause.line.level == "fatal" else []
+    return [each for each in earlier if str(each.line.fields.get("error", "")) not in telling_text(cause.line)]
 
 
 def fails_alike(service: Service) -> bool:
