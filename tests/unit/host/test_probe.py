@@ -128,6 +128,24 @@ def test_one_stall_of_a_busy_server_is_no_failure(serve):
     assert "stage" not in facts
 
 
+def test_one_hang_up_is_no_refusal(serve):
+    behaviours = iter([lambda connection, _done: connection.recv(1)])
+    facts = probe(serve(lambda *args: next(behaviours, PEER)(*args)), "peer", None, 30)
+    assert "stage" not in facts
+
+
+def test_a_server_that_dies_under_the_probe_is_found_gone():
+    listener = socket.create_server(("127.0.0.1", 0))
+
+    def die():
+        with listener.accept()[0] as connection, listener:
+            connection.recv(1)
+
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    threading.Thread(target=die, daemon=True).start()
+    assert probe(url, "peer", None, 30)["reason"] == "refused"
+
+
 def test_a_server_that_answers_only_in_small_segments(serve):
     def behave(connection, done):
         is_small = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG) <= 536

@@ -13,6 +13,8 @@ from .grpc import try_grpc
 _PADDING = 4000
 # The longest that a probe goes on after its timeout, to learn why it failed.
 _SECOND_LOOK = 1.5
+# Enough for a process that has been killed to lose its listeners too.
+_DYING = 0.1
 
 
 def probe(url: str, port: str, credentials: Credentials, timeout: float, grpc: bool = False) -> Json:
@@ -54,7 +56,7 @@ class _Attempts:
     def _left(self) -> float:
         return max(0.2, min(self._timeout, self._deadline - time.monotonic()))
 
-    def _attempt(self, timeout: float, small_packets: bool = False) -> Json:
+    def _attempt(self, timeout: float, small_packets: bool = False, is_repeat: bool = False) -> Json:
         started = time.monotonic()
         connection = Connection(self._url, self._credentials, timeout, small_packets=small_packets)
         facts: Json = {"url": self._url, "port": self._port}
@@ -65,6 +67,10 @@ class _Attempts:
                 is_peer = self._port == "peer"
                 facts.update(_ask_peer(connection) if is_peer else _ask_client(connection, facts["version"]))
         except Failed as failure:
+            if failure.reason == "closed" and not is_repeat:
+                # A member that dies hangs up just as one that refuses a certificate. Only a refusal repeats.
+                time.sleep(_DYING)
+                return self._attempt(self._left(), small_packets, is_repeat=True)
             if failure.reason == "closed" and connection.facts.get("tls_version") == "TLSv1.3":
                 failure = self._alert() or failure
             facts.update(stage=failure.stage, reason=failure.reason, detail=str(failure), milliseconds=_since(started))
