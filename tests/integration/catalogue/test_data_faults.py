@@ -80,7 +80,7 @@ def test_a_database_that_was_deleted_behind_a_raft_snapshot(lab):
         while_stopped(f"rm {DATA}/member/snap/db", "node2")(cluster)
 
     bites = logs("node2", "failed to recover v3 backend from snapshot")
-    cluster, found = run_faults(lab, advised("no-db", inject, bites, "member.data_damaged", "node2"))
+    cluster, found = run_faults(lab, offered("no-db", inject, bites, "member.data_damaged", "node2"))
     assert verdicts(found) == ["sound", "behind_snapshot", "sound"]
     assert f"{DATA}/member/snap/db is" in follow(cluster, found, "member.data_damaged")["summary"]
     is_whole_again(cluster)

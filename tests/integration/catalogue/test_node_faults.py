@@ -118,7 +118,8 @@ ROWS = [
     ),
     Row(
         "both masked",
-        f"systemctl mask --now kubelet containerd; {KILL}",
+        # A masked unit has lost its KillMode. Its stop ends the shim, and etcd may die of that first.
+        "systemctl mask --now kubelet containerd; pgrep -x etcd | xargs -r kill -KILL",
         *("", "node.runtime_down", "containerd on node1 is masked", None),
     ),
     Row(

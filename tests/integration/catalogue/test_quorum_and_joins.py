@@ -34,7 +34,9 @@ def wipe(cluster, host):
     cluster.stop_etcd(host)
     cluster[host].run(f"rm -r {cluster.paths(host).data_dir}/member")
     cluster.start_etcd(host)
-    wait_until(lambda: re.search("already been bootstrapped|tocommit", cluster.etcd_log(host)), f"{host} to fail")
+    # kubeadm's second node lists only two members, and fails at that.
+    refusals = "already been bootstrapped|tocommit|member count is unequal"
+    wait_until(lambda: re.search(refusals, cluster.etcd_log(host)), f"{host} to fail")
 
 
 def assert_is_whole(cluster):
