@@ -31,7 +31,8 @@ def visit(cluster, index, **wanted):
     access = {**cluster.access, "client_urls": [cluster.urls[index]], "peer_urls": [cluster.peers[index]]}
     client = EtcdClient(access, None, 20)
     state = client.state(quietly=True)
-    wanted = wanted or {"hashes": {"most_bytes": 1 << 30, "visited": cluster.peers, "stands_in": index == 0}}
+    hashes = {"most_bytes": 1 << 30, "visited": cluster.peers, "stands_in": index == 0}
+    wanted = wanted or {"progress": True, "hashes": hashes}
     return MemberStatus(state).member_id, describe_contents(wanted, client, state, time.monotonic() + 60)
 
 
