@@ -23,6 +23,18 @@
   body: return True
   tests: tests/unit/apply/test_gates.py
 
+- guard: The refusal of another kube-apiserver opens no gate.
+  file: plugins/module_utils/_host/apply/gates.py
+  replace: 'if is_ready:'
+  with: 'if is_ready is not False:'
+  tests: tests/unit/apply/test_gates.py
+
+- guard: A kube-apiserver that only refuses must be connected to etcd again.
+  file: plugins/module_utils/_host/apply/clients.py
+  function: Clients._apiserver_is_connected
+  body: return True
+  tests: tests/unit/apply/test_gates.py
+
 - guard: The plan refuses a restart that would cost the quorum.
   file: plugins/plugin_utils/_core/plan/rolling.py
   function: Rolling._check_quorum

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils._host.apply import gates, members
+from plugins.module_utils._host.apply import clients, gates, members
 from plugins.module_utils._host.apply.gates import check_quorum
 from plugins.module_utils._host.apply.members import PeerHealth
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
@@ -136,3 +136,29 @@ def test_an_apiserver_that_turns_strangers_away_is_asked_with_a_certificate(monk
 def test_connected_peers_are_read_from_the_metrics():
     gauge = 'etcd_network_active_peers{{Local="a1",Remote="{}"}}'
     assert MemberStatus({"metrics": {gauge.format("b2"): 1, gauge.format("c3"): 0}, "errors": {}}).peers == {"b2"}
+
+
+@pytest.fixture
+def refusing(monkeypatch):
+    """The context of a step beside kube-apiservers that tell nobody whether they are ready."""
+    monkeypatch.setattr(gates, "_ask_health", lambda *_: Reply(401, '{"kind": "Status"}', None))
+    return SimpleNamespace(timeout=1, restart_timeout=0)
+
+
+def test_another_apiservers_refusal_opens_no_gate(refusing):
+    target = Target("kube-apiserver.service", "kube-apiserver", other_api_urls=["https://192.0.2.2:6443"])
+    with pytest.raises(StepFailed, match=r"192\.0\.2\.2:6443 tells neither .* raftmend_allow_downtime=true"):
+        gates.check_other_apiserver(refusing, target)
+
+
+def test_an_apiserver_that_only_refuses_must_be_connected_to_etcd_again(refusing, monkeypatch):
+    dialled = {2379}
+    monkeypatch.setattr(clients, "find_processes", lambda _programs: [{"pid": 7}])
+    monkeypatch.setattr(clients, "dialled_ports", lambda _pid: dialled)
+    target = Target("etcd.service", "etcd", api_urls=["https://127.0.0.1:6443"], client_ports=[("https", 2379)])
+    served = clients.Clients(refusing, target, None)
+    assert served.note_what_works()
+    served.check_served()
+    dialled = {10250}
+    with pytest.raises(StepFailed, match="kube-apiserver has not served"):
+        served.check_served()

@@ -120,6 +120,7 @@ class Hosts:
         patch(start, "_listener_faults", lambda _target: [])
         patch(start, "try_grpc", lambda url, pair, _timeout: {"works": "stage" not in self._probe(url, "client", pair)})
         patch(clients, "dialled_from_elsewhere", lambda _ports: {})
+        patch(clients, "find_processes", lambda _programs: [])
         for module in (members, clients):
             patch(module, "probe", self._probe)
         patch(members, "prove_on_peer_port", self._refuse)

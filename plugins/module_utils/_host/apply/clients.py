@@ -10,8 +10,9 @@ from ..etcd.probe import probe
 from ..etcd.rpc import Caller
 from ..etcd.status import MemberStatus
 from ..protocol import Json, Setup, StepFailed, Target
-from ..system.network import dialled_from_elsewhere
+from ..system.network import dialled_from_elsewhere, dialled_ports
 from ..system.parallel import gather
+from ..system.processes import find_processes
 from . import gates
 from .context import Context
 
@@ -33,6 +34,8 @@ class Clients:
         self._context = context
         self._target = target
         self._apiservers: List[str] = []
+        # Where one refuses to say whether it is ready, its connections to etcd have to tell.
+        self._was_connected = False
         self._requests: List[Request] = []
         # Each request as it is made before the restart, and after it.
         self._unproven = self._pairs(status) if status else []
@@ -48,6 +51,7 @@ class Clients:
         """Try what has not succeeded yet. Returns whether everything has now."""
         untried = [url for url in self._target.api_urls if url not in self._apiservers]
         self._apiservers += [url for url in untried if self._api_serves(url)]
+        self._was_connected = self._was_connected or (bool(self._apiservers) and self._apiserver_is_connected())
         failures = self._send([old for old, _new in self._unproven])
         self._requests += [new for index, (_old, new) in enumerate(self._unproven) if not failures[index]]
         self._unproven = [pair for index, pair in enumerate(self._unproven) if failures[index]]
@@ -99,6 +103,10 @@ class Clients:
     def _api_serves(self, url: str) -> bool:
         return gates.api_serves(url, self._context.timeout, self._target.api_credentials)
 
+    def _apiserver_is_connected(self) -> bool:
+        ports = {port for _scheme, port in self._target.client_ports}
+        return any(dialled_ports(process["pid"]) & ports for process in find_processes(["kube-apiserver"]))
+
     def check_served(self) -> None:
         gates.retry_until(self._check_requests, min(_SETTLING_SECONDS, self._context.restart_timeout))
         # A kube-apiserver that dials only this member must serve again before the next member restarts.
@@ -111,7 +119,10 @@ class Clients:
 
     def _check_apiservers(self) -> None:
         for url in self._apiservers:
-            if not self._api_serves(url):
+            is_ready = gates.api_readiness(url, self._context.timeout, self._target.api_credentials)
+            if is_ready is None:
+                is_ready = not self._was_connected or self._apiserver_is_connected()
+            if not is_ready:
                 raise StepFailed(f"kube-apiserver has not served at {url} since {self._target.program} restarted.")
 
 

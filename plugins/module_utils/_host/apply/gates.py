@@ -60,15 +60,19 @@ def check_quorum(cluster: ClusterClient, own: MemberStatus, target: Target, down
 
 
 def api_serves(url: Optional[str], timeout: float, credentials: Credentials = None) -> bool:
-    """`credentials` are used only if the kube-apiserver refuses an anonymous request."""
+    """Without a login, a refusal has to do. kube-apiserver listens only once it has reached etcd."""
+    return api_readiness(url, timeout, credentials) is not False
+
+
+def api_readiness(url: Optional[str], timeout: float, credentials: Credentials) -> Optional[bool]:
+    """None where it refuses to say. `credentials` are used only if it refuses an anonymous request."""
     reply = _ask_health(url, None, timeout) if url else None
     if url and reply and reply.status in (401, 403) and credentials:
         reply = _ask_health(url, credentials, timeout) or reply
     if reply is None or reply.status == 200:
         return reply is not None and reply.body.strip() == "ok"
-    # Without a login, a 401 or 403 has to do. kube-apiserver listens only once it has reached etcd.
     answer = reply.json()
-    return reply.status in (401, 403) and isinstance(answer, dict) and answer.get("kind") == "Status"
+    return None if reply.status in (401, 403) and isinstance(answer, dict) and answer.get("kind") == "Status" else False
 
 
 def _ask_health(url: str, credentials: Credentials, timeout: float) -> Optional[Reply]:
@@ -82,8 +86,13 @@ def _ask_health(url: str, credentials: Credentials, timeout: float) -> Optional[
 
 
 def check_other_apiserver(context: Context, target: Target) -> None:
-    if not any(api_serves(url, context.timeout, target.api_credentials) for url in target.other_api_urls):
-        raise StepFailed(
-            "kube-apiserver is not restarted, since no other one answers from here. "
-            "raftmend_allow_downtime=true consents to the outage."
-        )
+    why = "no other one answers from here"
+    for url in target.other_api_urls:
+        is_ready = api_readiness(url, context.timeout, target.api_credentials)
+        if is_ready:
+            return
+        if is_ready is None:
+            why = f"{url} tells neither a stranger nor the holder of --kubelet-client-certificate whether it is ready"
+    raise StepFailed(
+        f"kube-apiserver is not restarted, since {why}. raftmend_allow_downtime=true consents to the outage."
+    )

@@ -8,16 +8,22 @@ import struct
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from .commands import run
+from .files import peek
 from .processes import pids, program_of
 from .products import kops_addresses
 
 _LISTEN, _ESTABLISHED, _CLOSE_WAIT = "0A", "01", "08"
 _ANY = ("0.0.0.0", "::")
+_UP = 0x1
 
 
 def addresses() -> List[str]:
     """With their prefix lengths."""
     return re.findall(r"\binet6? ([0-9a-f.:]+(?:/\d+)?)", run(["ip", "-o", "address", "show"]).text)
+
+
+def loopback_is_down() -> bool:
+    return not int(peek("/sys/class/net/lo/flags") or str(_UP), 16) & _UP
 
 
 def listening(ports: Sequence[int], likely_owners: Sequence[int]) -> List[Dict[str, Any]]:
@@ -57,9 +63,19 @@ def callers_of(ports: Sequence[int]) -> List[str]:
     return sorted({other[0] for own, other, _unused in connected if own[1] in ports and not _is_own(other[0], own[0])})
 
 
+def dialled_ports(pid: int) -> Set[int]:
+    """The ports at the other ends of its TCP connections."""
+    own_inodes = _socket_inodes(pid)
+    return {other[1] for _own, other, inode in _sockets(_ESTABLISHED) if inode in own_inodes}
+
+
+def _socket_inodes(pid: int) -> Set[str]:
+    return {target[8:-1] for target in _descriptors(pid) if target.startswith("socket:[")}
+
+
 def connections_of(pid: int) -> List[Dict[str, Any]]:
     """Its TCP connections. `holder` is the process at the other end, where that is on this host."""
-    own_inodes = {target[8:-1] for target in _descriptors(pid) if target.startswith("socket:[")}
+    own_inodes = _socket_inodes(pid)
     inodes = {(own, other): inode for state in (_ESTABLISHED, _CLOSE_WAIT) for own, other, inode in _sockets(state)}
     other_ends = {ends: inodes.get((ends[1], ends[0]), "") for ends, inode in inodes.items() if inode in own_inodes}
     holders = _owners(set(other_ends.values()) - {"", "0"}, [])
