@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import re
 from functools import cached_property
@@ -49,6 +50,8 @@ class Action(ActionBase):
         raise NotImplementedError
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        # A full collection would walk, and so copy, all the memory that this worker shares with its parent.
+        gc.freeze()
         result = super().run(tmp, task_vars)
         self.variables: Json = task_vars or {}
         self.arguments: Json = plain(self.validate_argument_spec(self.argument_spec or {})[1])
@@ -95,6 +98,8 @@ class Action(ActionBase):
             self.workspace.save(f"unreachable {self.host}", None)
             raise HostError(self.host, why, unreachable=True)
         self._look_for_flatcars_python()
+        # To pack a module, Ansible keeps the syntax tree of each file. Looking for garbage there doubles the time.
+        gc.disable()
         try:
             result = self._execute_module(
                 module_name=f"raftmend.etcd.{module}",
@@ -105,6 +110,8 @@ class Action(ActionBase):
             raise HostError(self.host, f"it is unreachable: {last_line(error)}", unreachable=True) from None
         except AnsibleError as error:
             raise HostError(self.host, _why_not_run(last_line(error))) from None
+        finally:
+            gc.enable()
         self._facts.update(result.get("ansible_facts") or {})
         if result.get("failed") or "answer" not in result:
             said = result.get("module_stderr") or result.get("module_stdout") or result.get("msg")

@@ -187,9 +187,9 @@ def host(tmp_path, monkeypatch):
     (tmp_path / "env").write_text("NODE=node1\nFOO=7-hunter2\nMORE=--no-such-flag=hunter3\n")
     monkeypatch.setattr(units, "survey_units", lambda _cgroups: ([{"name": unit.name, "files": [str(unit)]}], {}))
     monkeypatch.setattr(sources, "find_processes", list)
-    sources.on_this_host.cache_clear()
+    sources._read_once.cache_clear()
     yield tmp_path
-    sources.on_this_host.cache_clear()
+    sources._read_once.cache_clear()
 
 
 def test_a_variable_leaves_only_if_another_file_expands_it_into_a_setting(host):

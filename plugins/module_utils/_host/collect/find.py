@@ -1,5 +1,6 @@
 """The first visit to a host: what defines etcd and kube-apiserver here, and what runs."""
 
+import contextlib
 import functools
 import glob
 import os
@@ -8,7 +9,7 @@ import sys
 import time
 from typing import Iterable, Set
 
-from ..apply import history, marks
+from ..apply import journal, marks
 from ..apply.backup import timer_state
 from ..apply.restore import records
 from ..protocol import Json
@@ -38,6 +39,7 @@ def find(request: Json) -> Json:
         "python": ".".join(map(str, sys.version_info[:3])),
         "systemd": units.systemd_version() if sources.units else 0,
         "addresses": addresses.result(deadline) or [],
+        "loopback_is_down": network.loopback_is_down(),
         "processes": sources.processes,
         "units": sources.units,
         "runtime_units": sources.runtime_units,
@@ -50,12 +52,22 @@ def find(request: Json) -> Json:
         "cni_processes": cni.find_cni_processes(),
         "banners": {path: banner for path, banner in banners.items() if banner},
         "existing": sorted(_matches(request["exist"])),
-        "journal": history.overview(),
+        "journal": _journals(),
         "backup_timer": backup_timer.result(deadline) or {"error": "it was not read in time"},
         "marks": marks.read(),
         "restorations": records.overview(),
         "files": sources.shown_files(),
     }
+
+
+def _journals() -> Json:
+    """Most hosts have none, and need not compile the code that reads them."""
+    with contextlib.suppress(OSError):
+        if journal.runs():
+            from ..apply import history
+
+            return history.overview()
+    return {}
 
 
 def _matches(patterns: Iterable[str]) -> Set[str]:

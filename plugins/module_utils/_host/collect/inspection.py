@@ -21,11 +21,19 @@ from .data import examine_data
 from .exposure import ask_as_stranger, binds_any_address
 from .fsyncs import watch_fsyncs
 from .login_shell import describe_login
-from .node import describe_node
 from .unit_host import describe_unit_host
 from .vitals import describe_vitals
 
 _MAX_MATCHES = 16
+
+
+def describe_node(wanted: Json, deadline: float) -> Json:
+    """A host without static pods need not compile this code."""
+    from . import node
+
+    return node.describe_node(wanted, deadline)
+
+
 # Each takes its part of the request and a deadline, and returns what it has by then.
 _DESCRIBERS: Dict[str, Callable[[Json, float], Json]] = {
     "callers": lambda wanted, _deadline: {"addresses": network.callers_of(wanted["ports"])},

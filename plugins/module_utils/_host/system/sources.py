@@ -2,6 +2,7 @@
 
 import functools
 import re
+import threading
 from typing import Dict, Iterable, Set
 
 from ..protocol import Json
@@ -13,6 +14,7 @@ from .pki import read_pki_file
 from .processes import find_processes
 
 _MAX_FILES = 200
+_READING = threading.Lock()
 # Values that stay in a log: short words, and the addresses, paths and plain words that checks look for.
 _ORDINARY = re.compile(r".{0,5}|[a-z]{0,12}|[\d.]*\.[\d.:/]*|(?:/[\w.-]+){2,}/?|\w+://[\w.:\[\]-]+/?", re.DOTALL)
 
@@ -81,6 +83,10 @@ class Sources:
         self._follow(sorted(references.configuration_files(text, context) - set(self._facts)), unit, context + text)
 
 
-@functools.lru_cache(maxsize=1)
+_read_once = functools.lru_cache(maxsize=1)(Sources)
+
+
 def on_this_host() -> Sources:
-    return Sources()
+    # Threads that ask at the same moment would each read the whole host.
+    with _READING:
+        return _read_once()
