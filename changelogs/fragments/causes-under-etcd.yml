@@ -12,6 +12,7 @@ minor_changes:
   - A lost quorum, a stray etcd, a changed address and a join that was left halfway are each one finding.
   - Advice that has several steps gives numbered commands, each with its host, that run as printed.
   - A cluster of two voters gets a warning.
+  - The finding ``network.loopback_down`` names a host whose interface ``lo`` is down.
   - repair - starts a kubelet or a runtime that has crashed, and gives a data directory back to etcd's user. On request it
     unmasks, enables or starts a unit, and ends a stray etcd.
   - Each member in ``report.json`` has ``data``, with the verdict and how much of the files was read.
@@ -21,3 +22,7 @@ bugfixes:
   - A log that was not read in time is listed as not checked. Rotated pod logs and kubelet's ``podLogsDir`` are read.
   - explain_log - fails on a file in which no line could be read, and reports many restarts as a fault.
   - diagnose - reads the file that ``log-outputs`` or the unit's ``StandardOutput=`` names, as well as the journal.
+  - The hash of a member with the CORRUPT alarm now counts towards the majority that a snapshot or a backup needs.
+  - A member that dies while it is probed is no longer said to refuse a certificate.
+  - A kube-apiserver's 401 no longer counts as proof that it serves while another one restarts. Where none can be asked,
+    a restart of kube-apiserver needs ``raftmend_allow_downtime=true``.

@@ -1,6 +1,7 @@
 """Faults on the way to a member, and members that are out of reach."""
 
-from tests.integration.catalogue.harness import advised, catalogue_test, logs
+from tests.integration.catalogue.harness import advised, alarms, catalogue_test, logs, run_faults
+from tests.integration.catalogue.printed import follow
 from tests.lab import Spec, binaries
 
 BY_NAME = Spec("redhat", etcd="3.3")
@@ -87,3 +88,13 @@ FAULTS = [
 ]
 
 test_fault = catalogue_test(FAULTS)
+
+
+def test_a_loopback_interface_that_is_down(lab):
+    def inject(cluster):
+        cluster["node2"].run("ip link set lo down")
+
+    cluster, found = run_faults(lab, advised("lo", inject, fails("node2"), "network.loopback_down", "node2"))
+    follow(cluster, found.report["findings"][0])
+    assert cluster.etcd_works("node2")
+    assert alarms(cluster.playbook("diagnose")) == []

@@ -195,3 +195,13 @@ def test_a_host_that_cannot_reach_itself_is_not_told_of_other_hosts():
     scene.cut("node2", scene["node2"].client_url)
     finding = scene.finding()
     assert finding.summary.startswith("A client on node2 cannot reach") and "ip link show lo" in finding.fix.text
+
+
+def test_a_loopback_interface_that_is_down_is_the_one_finding():
+    scene = Scene()
+    scene.cut("node1", scene["node1"].client_url)
+    evidence = scene.evidence()
+    evidence["hosts"]["node1"]["found"]["loopback_is_down"] = True
+    (finding,) = scene.findings(evidence)
+    assert (finding.id, finding.severity.value, finding.hosts) == ("network.loopback_down", "critical", ("node1",))
+    assert "ip link set lo up" in finding.fix.text and "cannot reach" in finding.symptoms[0]
