@@ -205,3 +205,18 @@ def test_a_loopback_interface_that_is_down_is_the_one_finding():
     (finding,) = scene.findings(evidence)
     assert (finding.id, finding.severity.value, finding.hosts) == ("network.loopback_down", "critical", ("node1",))
     assert "ip link set lo up" in finding.fix.text and "cannot reach" in finding.symptoms[0]
+
+
+def test_a_member_that_its_own_host_cannot_reach_is_not_said_to_have_no_leader():
+    scene = Scene(apiservers=0)
+    scene.cut("node1", scene["node1"].client_url)
+    evidence = scene.evidence()
+    timed_out = {"stage": "tcp", "reason": "timeout", "detail": "timed out"}
+    for host, entry in evidence["hosts"].items():
+        (member,) = entry["inspected"]["members"].values()
+        member["state"]["metrics"] = {}
+        if host == "node1":
+            member["state"] = {"errors": {"client": timed_out, "peer": timed_out}}
+    diagnosis = scene.diagnose(evidence)
+    assert [each.id for each in scene.findings(evidence)] == ["network.blocked"]
+    assert "whether the member has a leader" in [gap.what for gap in diagnosis.gaps]

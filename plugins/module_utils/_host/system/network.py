@@ -1,5 +1,6 @@
 """The host's addresses, listening sockets and resolver."""
 
+import fcntl
 import ipaddress
 import os
 import re
@@ -8,13 +9,13 @@ import struct
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from .commands import run
-from .files import peek
 from .processes import pids, program_of
 from .products import kops_addresses
 
 _LISTEN, _ESTABLISHED, _CLOSE_WAIT = "0A", "01", "08"
 _ANY = ("0.0.0.0", "::")
-_UP = 0x1
+_SIOCGIFFLAGS, _IFF_UP = 0x8913, 0x1
+_INTERFACE = struct.Struct("16sH22x")
 
 
 def addresses() -> List[str]:
@@ -23,7 +24,10 @@ def addresses() -> List[str]:
 
 
 def loopback_is_down() -> bool:
-    return not int(peek("/sys/class/net/lo/flags") or str(_UP), 16) & _UP
+    """In a container, /sys may show the interfaces of the machine around it."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as any_socket:
+        _name, flags = _INTERFACE.unpack(fcntl.ioctl(any_socket, _SIOCGIFFLAGS, _INTERFACE.pack(b"lo", 0)))
+    return not flags & _IFF_UP
 
 
 def listening(ports: Sequence[int], likely_owners: Sequence[int]) -> List[Dict[str, Any]]:

@@ -87,14 +87,17 @@ def _not_serving(member: Member) -> Finding | Gap:
         return _unresponsive(member)
     if status.source:
         return _no_leader(member)
-    hangs = status.errors.get("client", {}).get("reason") == "timeout"
+    error = status.errors.get("client", {})
+    # Where others get through and its own host does not even connect, the silence is not the member's.
+    is_cut_from_its_host = error.get("stage") == "tcp" and any(link.works for link in links)
+    hangs = error.get("reason") == "timeout" and not is_cut_from_its_host
     is_slow = leader_hears(member) or any(link.works and link.port == "client" for link in links)
     if hangs and not is_slow:
         # An answer on the peer port, and silence on the client port, is a member that waits for its first quorum.
         turned_away = status.errors.get("peer", {}).get("reason") in ("alert", "closed")
         waiting = status.members or turned_away or any(link.served or link.works for link in links)
         return _no_leader(member) if waiting else _unresponsive(member)
-    why = next((error["detail"] for error in status.errors.values()), "it did not answer in time")
+    why = next((each["detail"] for each in status.errors.values()), "it did not answer in time")
     hint = "; on a busy host, raise raftmend_timeout" if hangs or not status.errors else ""
     return Gap(
         "whether the member has a leader", (member.host.name,), f"it could not be asked: {why}{hint}", fails=True
