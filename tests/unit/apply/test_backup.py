@@ -101,6 +101,13 @@ def test_the_snapshot_comes_from_a_sound_member_of_the_majority(host, member, fa
     assert (manifest["source_id"], manifest["agreeing_ids"]) == (source, list(agreeing))
 
 
+def test_a_corrupt_member_that_has_blamed_others_is_still_outvoted(host):
+    host.a.hash, host.a.corrupt = Hash(8, (0, 50)), ["b"]
+    assert manifest_of(host.save())["source_id"] == "c"
+    host.a.corrupt = ["b", "c"]
+    assert "the member here holds other data" in host.save()["failures"][0]
+
+
 def test_a_member_whose_client_port_is_closed_still_counts_against_ours(host):
     host.b.state = host.c.state = None
     assert manifest_of(host.save())["agreeing_ids"] == ["a", "b"]
