@@ -7,13 +7,12 @@ short_description: Do the controller's part of a run
 version_added: 0.1.0
 author: The raftmend.etcd maintainers (@raftmend)
 description:
-  - A part of the roles C(raftmend.etcd.collect) and C(raftmend.etcd.apply), and not a stable interface.
+  - A part of the role C(raftmend.etcd.apply), and not a stable interface.
 extends_documentation_fragment: raftmend.etcd.attributes
 options:
   stage:
     description:
-      - V(prepare) comes before each collection. It refuses a misspelt C(raftmend_) variable, an empty inventory, the
-        C(free) strategy and C(serial), and removes the reports of an earlier run.
+      - V(prepare) does what M(raftmend.etcd.prepare) does, and begins the run.
       - V(plan) asks the operation for its next round, once every host that has a service is locked.
       - V(conclude) diagnoses the latest evidence and writes the reports. It fails if the run stopped, if something
         that it set out to do was refused, or if a critical finding remains.

@@ -1,7 +1,6 @@
 ---
 - name: Check the variables and the inventory
-  raftmend.etcd.run:
-    stage: prepare
+  raftmend.etcd.prepare:
   run_once: true  # noqa: run-once[task]
 
 - name: Collect evidence
