@@ -18,7 +18,7 @@ STOPPED_SUFFIX = ".stopped-"
 STAGED, STOPPING, SWAPPING, SWAPPED, SERVING, DONE = "staged", "stopping", "swapping", "swapped", "serving", "done"
 UNDOING, SWAPPED_BACK, UNDONE = "undoing", "swapped back", "undone"
 # Ansible may hold a whole file in memory, so a snapshot travels in pieces of this size.
-PIECE_BYTES = 16 << 20
+PIECE_BYTES = 8 << 20
 _TYPE = "@type"
 
 
