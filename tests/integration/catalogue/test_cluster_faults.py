@@ -296,8 +296,9 @@ FAULTS = [
         offered("removed", remove_node3, logs("node3", "permanently removed"), "member.removed", "node3"),
         advised("stuck-learner", add_member("--learner"), has_unstarted, "member.learner", "203.0.113.99", "warning"),
     ),
+    # Without a quorum, it would be a part of that finding.
+    advised("unstarted", add_member(), has_unstarted, "member.unstarted", "203.0.113.99"),
     (
-        advised("unstarted", add_member(), has_unstarted, "member.unstarted", "203.0.113.99"),
         advised("data-lost", wipe(AS_NEW), logs("node2", "already been bootstrapped"), "member.data_lost", "node2"),
         advised("downgraded", downgrade, logs("node3", "cannot be downgraded"), "member.version_skew", "node3"),
     ),
