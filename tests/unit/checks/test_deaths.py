@@ -243,3 +243,14 @@ def test_a_member_that_logs_to_a_file_is_heard_in_both_places(in_the_journal, in
 def test_a_log_file_that_cannot_be_opened_is_named():
     line = 'failed to verify flags: open sink "/var/log/etcd/etcd.log": open /var/log/etcd/etcd.log: permission denied'
     assert diagnosed(under_systemd(60, line)).summary == "etcd on node2 has crashed: it cannot open its log file."
+
+
+def test_lost_data_is_shown_by_the_message_and_not_by_the_raw_line():
+    scene, error = Scene(apiservers=0), "member a2 has already been bootstrapped"
+    scene["node2"].crash()
+    scene["node2"].logs["etcd"] = under_systemd(5, zap("fatal", "discovery failed", error=error, stacktrace="main"))
+    evidence = scene.evidence()
+    for storage in evidence["hosts"]["node2"]["inspected"]["storage"].values():
+        storage.update(has_wal=False, member_id=None, cluster_id=None)
+    (finding,) = scene.findings(evidence)
+    assert (finding.id, dict(finding.evidence)["log"]) == ("member.data_lost", f"discovery failed: {error}")

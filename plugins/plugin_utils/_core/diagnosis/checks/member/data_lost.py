@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from ......module_utils._host.etcd.storage import IN_MEMORY
 from ....common.finding_kinds import Kind
+from ....formats.logs.explain import telling_text
+from ....formats.logs.lines import parse_line
 from ....inventory.options import Options
 from ....model.cluster import Model
 from ....model.data_verdict import BOOTSTRAPPED, FORGOTTEN, loss_line, verdict_on
@@ -46,7 +48,7 @@ def _lost(member: Member) -> Finding:
         (
             ("setting", str(member.config.origin("data-dir") or "data-dir is not set")),
             *(("nearby", described(member, other)) for other in unused_data(member)),
-            *([("log", line[:300])] if line else []),
+            *([("log", telling_text(parse_line(line)))] if line else []),
         ),
         risk="it still runs, and will not survive a restart" if member.is_up else member.cluster.risk,
         breaks=capabilities.all_of(
