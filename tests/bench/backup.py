@@ -21,6 +21,8 @@ _MEBIBYTES = 1024
 _VALUE_BYTES = 3000
 _DIRECTORY = "/var/lib/raftmend/backups"
 _BY_HAND = "/var/lib/by-hand.db"
+# Ansible's default. The lab's inventory pipes files through Ansible's own process instead.
+_SFTP = {"ansible_ssh_transfer_method": "smart"}
 _CONSENT = {"raftmend_allow_data_loss": True, "raftmend_allow_downtime": True}
 
 
@@ -32,7 +34,7 @@ def large_backup() -> Iterator[Row]:
         yield from _rows("`backup` of 1 GiB on two hosts", by_hand, *_watched(cluster, "backup"))
         # The hosts' disks are in memory.
         cluster["node2"].run(f"rm {_DIRECTORY}/*")
-        ours = _watched(cluster, "restore", raftmend_restore_from="latest", **_CONSENT)
+        ours = _watched(cluster, "restore", raftmend_restore_from="latest", **_CONSENT, **_SFTP)
         for host in cluster.members:
             host.run("rm -rf /var/lib/etcd.aside-* /var/lib/raftmend/snapshots")
         yield from _rows("`restore` of 1 GiB on three members", _restore_by_hand(cluster), *ours)

@@ -149,6 +149,18 @@ def test_each_restore_has_a_new_id_and_they_are_rolled_back_the_newest_first(mak
     assert "took a restore back" in refusals(cluster, "rollback", run=undoing, **CONSENT)
 
 
+def test_the_members_stage_side_by_side_and_each_only_once(make):
+    cluster, send, staged = make(), None, []
+
+    def noting(host, request, seconds):
+        staged.extend(host for each in request["instructions"] if each["@type"] == "StageRestore")
+        return send(host, request, seconds)
+
+    send, cluster._send = cluster._send, noting
+    cluster.succeed("restore", until="stage", **RESTORE)
+    assert staged == ["node3", "node2", "node1"]
+
+
 def test_a_pause_after_the_staging_leaves_the_cluster_serving_and_is_not_staged_again(make):
     cluster = make()
     cluster.succeed("restore", until="stage", **RESTORE)

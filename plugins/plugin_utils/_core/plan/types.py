@@ -93,6 +93,8 @@ class Step:
     availability: str = ""
     # It comes before the instructions.
     relay: Relay | None = None
+    # It begins together with the step before it, on another host. Only for steps that touch no service.
+    is_alongside: bool = False
 
     @property
     def file_changes(self) -> list[FileChange]:

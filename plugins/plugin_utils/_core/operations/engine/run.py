@@ -26,6 +26,8 @@ class Run:
     # Of the present round. Those without instructions take a lock.
     steps: list[Step] = field(default_factory=list)
     next_step: int = 0
+    # By its index, the first answer of each step that has begun ahead of its turn.
+    begun: dict[int, Json] = field(default_factory=dict)
     step_outputs: StepOutputs = field(default_factory=StepOutputs)
     # The hosts whose lease it holds, each with its machine's identity, and when the leases were last renewed.
     locks: dict[str, str] = field(default_factory=dict)
@@ -69,7 +71,7 @@ class Run:
     changes_cluster: bool = True
 
     def begin(self, steps: Sequence[Step]) -> None:
-        self.steps, self.next_step, self.step_outputs = list(steps), 0, StepOutputs()
+        self.steps, self.next_step, self.step_outputs, self.begun = list(steps), 0, StepOutputs(), {}
 
     def read(self, steps: Sequence[Step]) -> None:
         """Begin a round that only reads. One phase may have several, and keeps the outputs of all."""

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from .....module_utils._host.protocol import PIECE_BYTES
 from ...common.errors import RaftmendError
@@ -52,6 +53,7 @@ class Stepper:
             request = run.request(step, self.options)
             if step.relay:
                 self._relay(step.relay)
+            self._begin_those_alongside()
         except RaftmendError as error:
             run.stopped = str(error)
             return {}
@@ -97,9 +99,18 @@ class Stepper:
                 amount = f"{done * PIECE_BYTES >> 20} of about {relay.pieces * PIECE_BYTES >> 20} MiB"
                 self.show_progress(f"{amount} have reached {listed(relay.receivers)}")
 
+    def _begin_those_alongside(self) -> None:
+        run = self.run
+        following = enumerate(run.steps[run.next_step + 1 :], run.next_step + 1)
+        for index, step in takewhile(lambda pair: pair[1].is_alongside, following):
+            if index not in run.begun:
+                request = {**run.request(step, self.options), "step": uuid.uuid4().hex, "wait_seconds": 0}
+                run.begun[index] = {**self._ask(run.delegate_for(step), request), "step": request["step"]}
+
     def _operate(self, host: str, request: Json) -> Json:
-        request = {**request, "step": uuid.uuid4().hex}
-        answer = self._ask(host, {**request, "wait_seconds": self._seconds_to_renewal()})
+        begun = self.run.begun.get(self.run.next_step, {})
+        request = {**request, "step": begun.get("step", uuid.uuid4().hex)}
+        answer = begun or self._ask(host, {**request, "wait_seconds": self._seconds_to_renewal()})
         while answer.get("working"):
             if "progress" in answer:
                 self.show_progress(answer["progress"])

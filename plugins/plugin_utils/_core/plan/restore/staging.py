@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from .....module_utils._host.protocol import (
     PIECE_BYTES,
@@ -84,8 +84,10 @@ class Staging:
             yield Step(
                 holder.name, f"encrypt {self.snapshot.path}", (SendSnapshot(self.snapshot.path, name, recipients),)
             )
-        for member in (*receivers, *(member for member in members if member not in receivers)):
-            yield self._staging(member, restoration, relay, is_first=receivers[:1] == [member])
+        first, *others = [*receivers, *(member for member in members if member not in receivers)]
+        yield replace(self._staging(first, restoration, relay), relay=relay if receivers else None)
+        for member in others:
+            yield replace(self._staging(member, restoration, relay), is_alongside=True)
 
     def _staged_already(self, restoration: Restoration) -> Progress | None:
         progress = latest_of(self.lineup.cluster)
@@ -101,7 +103,7 @@ class Staging:
         sending = SendRestoreTool(_tool(host), programs_of(lender), Output(_recipient(host)))
         return Step(lender.host.name, f"lend its {self.surveys.of[lender]['tool']} to {host}", (sending,))
 
-    def _staging(self, member: Member, restoration: Restoration, relay: Relay, is_first: bool) -> Step:
+    def _staging(self, member: Member, restoration: Restoration, relay: Relay) -> Step:
         host, lender = member.host.name, self.surveys.lender(member) or member
         password = Output(_password(host)) if relay.source else None
         receives = host in relay.receivers
@@ -120,7 +122,7 @@ class Staging:
         )
         title = f"restore it beside the present data, with {self.surveys.of[lender]['tool']}"
         title = f"receive the snapshot, and {title}" if receives else title.replace(" it ", " the snapshot ", 1)
-        return Step(host, title, (instruction,), relay=relay if is_first else None)
+        return Step(host, title, (instruction,))
 
 
 def _hosts(members: Iterable[Member]) -> tuple[str, ...]:
