@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from plugins.module_utils._host.apply import etcd_programs
+from plugins.module_utils._host.apply import etcd_programs, scratch_etcd
 from plugins.module_utils._host.apply.restore import examining
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from tests.unit.host.data_directory import WalWriter
@@ -307,6 +307,19 @@ def test_the_survivor_has_the_highest_term_and_then_the_highest_index(make):
     assert "node2 is the survivor, since raftmend_member" in refusals(
         cluster, "recover", lost=RECOVER["lost"], member="node2"
     )
+
+
+def test_where_no_scratch_etcd_runs_the_survivors_database_is_kept_as_a_snapshot(make, monkeypatch):
+    def refuse(*_):
+        raise scratch_etcd.NotServing("panic: removed all voters")
+
+    cluster = without_quorum(make, node1=160)
+    monkeypatch.setattr(scratch_etcd, "ask", refuse)
+    cluster.scene["node1"].stop()
+    before, stopped = data(cluster), cluster.run("recover", **RECOVER).stopped
+    (kept,) = cluster.hosts.disks["node1"].root.glob("var/lib/raftmend/backups/*.db")
+    assert "removed all voters" in stopped and kept.name in stopped
+    assert kept.read_bytes() == SNAPSHOT and data(cluster) == before
 
 
 def test_one_of_two_members_has_every_acknowledged_write(make):

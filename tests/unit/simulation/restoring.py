@@ -7,7 +7,7 @@ import zlib
 from contextlib import nullcontext
 from pathlib import Path
 
-from plugins.module_utils._host.apply import etcd_programs, journal
+from plugins.module_utils._host.apply import etcd_programs, journal, scratch_etcd
 from plugins.module_utils._host.apply.restore import rescue, serving, transfer
 from plugins.module_utils._host.etcd.storage import wal_identity
 from plugins.module_utils._host.system.commands import Result
@@ -36,6 +36,7 @@ def stand_in(patch, scene, maintenance):
     patch(transfer, "SPOOL", _Spool())
     patch(etcd_programs, "found", lambda _programs: nullcontext(etcd_programs.Found("etcd", (3, 5), "etcdutl")))
     patch(etcd_programs, "restore", restore)
+    patch(scratch_etcd, "ask", lambda *_: None)
     patch(serving, "run", lambda *_, **__: Result(1, b"", ""))
     patch(serving, "find_processes", lambda _names: [])
     for module in (rescue, serving):
