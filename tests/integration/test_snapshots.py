@@ -126,11 +126,16 @@ def test_only_a_sound_voter_gives_the_snapshot(etcd):
     path, note = take(instruction)
     assert "from member m1" in note and BAD.encode() not in cluster.restores(path)
 
-    # ACTIVATE, the member, CORRUPT
-    Caller({"client_urls": cluster.urls}, None, 20).call(
-        "Maintenance/Alarm", {1: 1, 2: int(instruction["voters"][0]["id"], 16), 3: 2}
-    )
+    def raise_alarm(voter):
+        # ACTIVATE, the member, CORRUPT
+        Caller({"client_urls": cluster.urls}, None, 20).call("Maintenance/Alarm", {1: 1, 2: int(voter["id"], 16), 3: 2})
+
+    # A member that is blamed gives no snapshot, and its hash still makes the majority.
+    raise_alarm(instruction["voters"][0])
     assert "CORRUPT" in cluster.ctl("alarm", "list")
+    path, note = take(instruction)
+    assert "from member m2" in note and BAD.encode() not in cluster.restores(path)
+    raise_alarm(instruction["voters"][1])
     with pytest.raises(StepFailed, match=r"here holds other data.*m1 carries the CORRUPT alarm"):
         take(instruction)
 

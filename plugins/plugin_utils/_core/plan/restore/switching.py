@@ -61,7 +61,7 @@ def switch_steps(progress: Progress, run_id: str) -> Iterator[Step]:
         step, targets[member] = _start(member, _settings(member, progress), restoration.command, run_id, facts)
         yield from [step] if member in starting else []
     yield from map(_verify, targets, targets.values())
-    first, size = next(iter(records)), len(restoration.hosts)
+    (first, *_others), size = records, len(restoration.hosts)
     settling = (SettleRestored(first.access, size), _advance(progress, first, SERVING))
     yield Step(first.host.name, "compare the hashes, and lift the alarms that came back", settling)
 
