@@ -68,6 +68,8 @@ class Reissue:
     template: Template | None = None
     # The chain that an outside CA has signed for the present key, so that nothing is left to sign.
     signed: tuple[Certificate, ...] = ()
+    # What follows it in its file, where that is not to be told from the old file and the issuer.
+    intermediates: tuple[Certificate, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,7 @@ class Leaves:
         # What the old chain held above its leaf still leads to the root, if the issuer is the same.
         same = identity.leaf is not None and identity.leaf.signed_by(issuer)
         above = identity.chain[1:] if same else () if issuer.self_signed else (issuer,)
+        above = above if wishes[0].intermediates is None else wishes[0].intermediates
         above = wishes[0].signed[1:] if ready else above
         self._install(draft, order, above, identity.leaf)
         self._keep_master_copy(identity, draft, order, above)
