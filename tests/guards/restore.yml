@@ -51,4 +51,4 @@
   file: plugins/module_utils/_host/etcd/start_rule.py
   function: superseded_by
   body: return []
-  tests: tests/unit/operations/test_restore.py::test_lost_hosts_leave_the_endpoints_and_are_superseded_when_they_return
+  tests: tests/unit/operations/test_restore.py::test_a_host_that_died_in_the_switch_spoils_no_later_restore

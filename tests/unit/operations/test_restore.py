@@ -386,7 +386,7 @@ def test_the_old_cluster_is_superseded_though_no_disk_that_was_read_knew_its_id(
     assert (finding.id, finding.hosts) == ("member.superseded", ("node2", "node3"))
 
 
-def test_a_host_that_died_in_the_switch_and_returns_does_not_turn_the_next_restore_into_nothing(make):
+def test_a_host_that_died_in_the_switch_spoils_no_later_restore(make):
     cluster = make()
     after(cluster, "move its data aside", "restore", **RESTORE)
     lose(cluster, "node3")
