@@ -140,7 +140,7 @@ urllib.request.urlopen("{url}/v3/maintenance/alarm", body, context=context)
 def test_kills_are_finished_by_the_same_command_or_rolled_back(lab):
     cluster = lab(KUBESPRAY)
     backed_up(cluster)
-    kill_at(cluster, "restore", "] node1  restore the snapshot", **LATEST)
+    kill_at(cluster, "restore", "] node3  receive the snapshot", **LATEST)
     kill_at(cluster, "restore", "] node2  move its data aside", **LATEST)
     found = cluster.playbook("diagnose")
     assert [alarm[0] for alarm in alarms(found)] == ["member.restore_unfinished"], found.output
