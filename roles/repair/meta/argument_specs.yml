@@ -27,7 +27,8 @@ argument_specs:
         description: Settings for C(repair) to give every kube-apiserver, by flag name. Null removes one.
         type: dict
       raftmend_ca_key:
-        description: The CA's private key as PEM text, where no host has it. It stays on the controller.
+        description: The private key of C(raftmend_ca_cert) as PEM text. Without that, the key of the cluster's
+          CA, where no host has it. It signs on the controller.
         type: str
         no_log: true
       raftmend_restart_timeout:

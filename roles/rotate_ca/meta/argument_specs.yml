@@ -17,6 +17,15 @@ argument_specs:
           - leaves
           - verify
           - drop
+      raftmend_ca_cert:
+        description: Your own CA as PEM text, to use in place of a new self-signed one. An intermediate is followed
+          by its chain, up to the root.
+        type: str
+      raftmend_ca_key:
+        description: The private key of C(raftmend_ca_cert) as PEM text. Without that, the key of the cluster's
+          CA, where no host has it. It signs on the controller.
+        type: str
+        no_log: true
       raftmend_ca_days:
         description: The lifetime of a new or extended CA. Unset, it is the old one's, and after a rotation at least
           ten years.

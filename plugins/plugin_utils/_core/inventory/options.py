@@ -184,6 +184,7 @@ class Options:
     member: str | None = _option(None, _text)
 
     # Certificates
+    ca_cert: str | None = _option(None, _text)
     ca_key: str | None = _option(None, _text, secret=True)
     renew_days: int = _option(30, _days)
     renew_all: bool = _option(False, _boolean)

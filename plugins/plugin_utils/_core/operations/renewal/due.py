@@ -11,6 +11,7 @@ from ...formats.x509.certificate import Certificate, format_time
 from ...formats.x509.template import Template, parse_san
 from ...inventory.options import Options
 from ...model.cluster import Model
+from ...plan.certificates.given_ca import is_given_key
 from ...plan.certificates.leaves import why_key_must_go
 from ...plan.certificates.signing import private_key_id
 from ...plan.types import Refusal
@@ -44,7 +45,8 @@ def check_options(model: Model, options: Options) -> None:
     if not model.clusters:
         raise RaftmendError("No etcd member was found. raftmend.etcd.diagnose says where it looked.")
     authorities = {certificate for file in leaf_files(model.clusters) for certificate in file.path[1:]}
-    if options.ca_key and private_key_id(options.ca_key) not in {authority.key_id for authority in authorities}:
+    known = {authority.key_id for authority in authorities}
+    if options.ca_key and private_key_id(options.ca_key) not in known and not is_given_key(options):
         names = ", ".join(sorted({authority.subject for authority in authorities})) or "none"
         raise RaftmendError(f"raftmend_ca_key is not the key of a CA of the cluster ({names}). Nothing was changed.")
 
