@@ -4,7 +4,7 @@ import sys
 
 from tests.lab import machine
 
-from . import backup, changes, diagnosis, members, offline
+from . import backup, changes, defrag, diagnosis, members, offline
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -17,6 +17,7 @@ BENCHMARKS = {
         members.rebuild,
         members.large_rebuild,
         backup.large_backup,
+        defrag.defragmentation,
         offline.many_hosts,
     )
 }

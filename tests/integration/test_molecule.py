@@ -15,6 +15,7 @@ LONG = {
     "backup": 1,
     "restore": 2,
     "recover": 2,
+    "defrag": 1,
     "diagnose": 1,
 }
 

@@ -74,6 +74,7 @@ OPERATIONS = [
     Operation("the setting module", 6, Path(__file__).with_name("setting.yml"), steps=turns_of_hosts),
     RENEW,
     Operation("backup", 4, "backup", {"raftmend_backup_schedule": "daily", "raftmend_backup_keep": 1}),
+    Operation("defrag", 4, "defrag", {"raftmend_defrag_percent": 0, "raftmend_defrag_min_mb": 0}),
     Operation("rotate_ca", 3, "rotate_ca", plans=5),
     Operation("rollback of a rolled setting", 4, "rollback", after=ROLL),
     Operation("rollback of a renewal", 4, "rollback", after=RENEW),

@@ -559,8 +559,13 @@ class Compact(NamedTuple):
 
 class Defragment(NamedTuple):
     target: Target
-    quota: int
+    # Under a NOSPACE alarm, what the database must get below.
+    quota: Optional[int]
     gated: bool
+    output: str
+    seconds: int
+    # After these seconds kubelet is suspended. None where no liveness probe depends on the member.
+    probe_patience: Optional[int]
 
 
 class DisarmAlarm(NamedTuple):

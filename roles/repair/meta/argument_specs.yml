@@ -26,6 +26,10 @@ argument_specs:
       raftmend_apiserver_settings:
         description: Settings for C(repair) to give every kube-apiserver, by flag name. Null removes one.
         type: dict
+      raftmend_defrag_timeout:
+        description: Seconds to wait for one member's defragmentation, also in the repair of NOSPACE.
+        type: int
+        default: 1800
       raftmend_ca_key:
         description: The private key of C(raftmend_ca_cert) as PEM text. Without that, the key of the cluster's
           CA, where no host has it. It signs on the controller.

@@ -37,6 +37,11 @@ CASES = {
         {"backup_schedule": "daily", "backup_keep": 1},
         lambda cluster, _before: verified_backups(cluster) == [1, 1, 0],
     ),
+    "defrag": (
+        None,
+        {"defrag_percent": 0, "defrag_min_mb": 0},
+        lambda cluster, _before: all(node.storage["db_bytes"] < 20 << 20 for node in cluster.scene.members),
+    ),
     "rollback": (
         "repair",
         {},

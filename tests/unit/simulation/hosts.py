@@ -36,7 +36,7 @@ from plugins.plugin_utils._core.evidence.document import new_evidence
 from tests.unit import pki
 from tests.unit.host.database import SNAPSHOT
 from tests.unit.scene_answers import Network
-from tests.unit.simulation import backups, membership, restoring
+from tests.unit.simulation import backups, membership, reclaiming, restoring
 from tests.unit.simulation.disk import Disk
 
 
@@ -132,6 +132,7 @@ class Hosts:
         membership.stand_in(patch, self._maintenance)
         restoring.stand_in(patch, self.scene, self._maintenance)
         patch(snapshot, "_RESERVE", 0)
+        reclaiming.stand_in(patch, self)
         backups.stand_in_for_systemd(patch)
         backups.stand_in_for_hashes(patch)
         patch(snapshot_sources, "Maintenance", lambda access, *_: self._maintenance(access))

@@ -1,89 +1,54 @@
-"""Win back space in a member's database, and lift the NOSPACE alarm."""
+"""What comes before and after the members' defragmentation: compact the history, and lift the NOSPACE alarm."""
 
-import os
-import shutil
 import time
-from typing import List, Sequence
+from contextlib import suppress
+from typing import List
 
-from ..etcd.client import EtcdClient, RequestFailed
-from ..protocol import Compact, Defragment, DisarmAlarm, Json, StepFailed
-from . import gates
+from ..etcd.client import RequestFailed
+from ..etcd.protobuf import fields_of
+from ..etcd.rpc import Caller
+from ..protocol import Compact, DisarmAlarm, Json, StepFailed
 from .context import Context
 from .members import ClusterClient
 
-_MEBIBYTE = 1 << 20
 _SECONDS = 600
-
-
-def _request(etcd_client: EtcdClient, path: str, body: Json, command: Sequence[str], done: str = "") -> None:
-    """Through the gateway, or else etcdctl. An error that holds `done` says that there was nothing to do."""
-    try:
-        etcd_client.call(path, body, timeout=_SECONDS)
-    except RequestFailed as error:
-        if done and done in str(error):
-            return
-        answer = etcd_client.etcdctl(command, timeout=_SECONDS)
-        if not answer.ok and not (done and done in answer.error):
-            raise StepFailed(f"`etcdctl {command[0]}` failed: {error}") from None
-
-
-def _size(etcd_client: EtcdClient) -> int:
-    return int(etcd_client.state().get("status", {}).get("dbSize", 0))
+# Longer than etcd holds a write back before it commits.
+_COMMIT_SECONDS = 0.3
 
 
 def compact(context: Context, instruction: Compact) -> None:
     cluster = ClusterClient(context, instruction.access)
-    revision = cluster.own_when_up(15).revision
-    if not revision:
+    own = cluster.own_when_up(15)
+    if not own.revision:
         raise StepFailed("etcd does not tell its revision, so nothing was compacted.")
+    caller = Caller(dict(instruction.access), context.login, context.timeout)
+    try:
+        _compact_through(caller, own.revision)
+    except RequestFailed as error:
+        if "has been compacted" not in str(error):
+            raise StepFailed(f"The compaction failed: {error}.") from None
+        context.notes.append("the history has been compacted already")
+        return
     context.changed = True
-    command = ["compaction", "--physical", str(revision)]
-    _request(
-        cluster.etcd_client(), "/kv/compaction", {"revision": revision, "physical": True}, command, "has been compacted"
-    )
-    context.notes.append(f"history before revision {revision} is gone")
+    context.notes.append(f"history before revision {own.revision} is gone")
+    for other in (each for each in own.members if each["id"] != own.member_id and not each["is_learner"]):
+        # A member refuses the same request, but only once its own compaction has ended.
+        with suppress(RequestFailed):
+            _compact_through(Caller(cluster.access_through(other), context.login, context.timeout), own.revision)
+    _refresh_sizes(caller)
 
 
-def defragment(context: Context, instruction: Defragment) -> None:
-    """The member serves nothing meanwhile, so it passes the gate of a restart."""
-    target = instruction.target
-    cluster = ClusterClient(context, target.before.access)
-    etcd_client = cluster.etcd_client()
-    if instruction.gated:
-        own = cluster.own_when_up(15)
-        others = gates.retry_until(lambda: gates.check_quorum(cluster, own, target, downtime=False))
-        if own.leader_id and own.leader_id == own.member_id:
-            cluster.hand_over(others[0])
-    status = _once_compacted(etcd_client, context.restart_timeout)
-    before = int(status.get("dbSize", 0))
-    _check_space(target.before.data_dir, int(status.get("dbSizeInUse", before)))
-    context.changed = True
-    _request(etcd_client, "/maintenance/defragment", {}, ["defrag"])
-    if not cluster.own_when_up(context.restart_timeout).is_proven:
-        raise StepFailed("etcd has not served since it was defragmented.")
-    after, quota = _size(etcd_client), instruction.quota
-    context.notes.append(f"{before / _MEBIBYTE:.1f} MiB before, {after / _MEBIBYTE:.1f} MiB now")
-    if after >= quota:
-        raise StepFailed("The live data alone fills the quota, so the alarm stays. Raise quota-backend-bytes.")
+def _compact_through(caller: Caller, revision: int) -> None:
+    caller.call("KV/Compact", {1: revision, 2: True}, _SECONDS)
 
 
-def _once_compacted(etcd_client: EtcdClient, restart_timeout: float) -> Json:
-    """Each member compacts at its own pace, and has finished when its live data stops shrinking."""
-    deadline = time.monotonic() + restart_timeout
-    status: Json = etcd_client.state(quietly=True).get("status", {})
-    while time.monotonic() < deadline:
-        time.sleep(0.5)
-        earlier, status = status, etcd_client.state(quietly=True).get("status", {})
-        if int(status.get("dbSizeInUse", 0)) >= int(earlier.get("dbSizeInUse", 0)):
-            break
-    return status
-
-
-def _check_space(data_dir: str, in_use: int) -> None:
-    """etcd writes a whole copy first, and some releases crash if that fails."""
-    free = shutil.disk_usage(data_dir).free if os.path.isdir(data_dir) else 0
-    if free < in_use * 1.2:
-        raise StepFailed(f"{data_dir} has {free // _MEBIBYTE} MiB free, too little for a copy of the database.")
+def _refresh_sizes(caller: Caller) -> None:
+    """A member counts its free pages only when it next writes. A lease makes all of them write, and changes no key."""
+    with suppress(RequestFailed, ValueError):
+        lease = fields_of(caller.call("Lease/LeaseGrant", {1: 60})).get(2, 0)
+        time.sleep(_COMMIT_SECONDS)
+        caller.call("Lease/LeaseRevoke", {1: lease})
+        time.sleep(_COMMIT_SECONDS)
 
 
 def disarm(context: Context, instruction: DisarmAlarm) -> None:
@@ -95,4 +60,8 @@ def disarm(context: Context, instruction: DisarmAlarm) -> None:
     for alarm in alarms:
         context.changed = True
         body = {"action": "DEACTIVATE", "memberID": str(alarm.get("memberID", 0)), "alarm": "NOSPACE"}
-        _request(etcd_client, "/maintenance/alarm", body, ["alarm", "disarm"])
+        try:
+            etcd_client.call("/maintenance/alarm", body, timeout=_SECONDS)
+        except RequestFailed as error:
+            if not etcd_client.etcdctl(["alarm", "disarm"], timeout=_SECONDS).ok:
+                raise StepFailed(f"`etcdctl alarm` failed: {error}") from None

@@ -98,6 +98,10 @@ class Maintenance:
         compacted = _number(answer, 3) if _number(answer, 3) < 1 << 63 else 0
         return Hash(_number(answer, 2), (compacted, revision or _number(_fields(_bytes(answer, 1)), 3)))
 
+    def defragment(self, seconds: float) -> None:
+        """A failure of the connection does not cancel it."""
+        self._caller.call_once("Maintenance/Defragment", seconds)
+
     def snapshot(self, seconds: float) -> Iterator[bytes]:
         """The database in pieces, and then its SHA-256."""
         return (_bytes(_fields(message), 3) for message in self._caller.stream("Maintenance/Snapshot", seconds))

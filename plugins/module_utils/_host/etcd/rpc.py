@@ -82,6 +82,11 @@ class Caller:
         self._log_in()
         return self._only_answer(method, request or {}, seconds or self._timeout, secret=bool(self._token))
 
+    def call_once(self, method: str, seconds: float) -> bytes:
+        """For work that etcd goes on with when its caller has gone. Another try would make it do that work twice."""
+        self._log_in()
+        return self._only_answer(method, {}, seconds, secret=bool(self._token), once=True)
+
     def stream(self, method: str, seconds: float) -> Iterator[bytes]:
         self._log_in()
         return self._answers(method, {}, min(seconds, _SILENCE), seconds, secret=bool(self._token))
@@ -100,16 +105,16 @@ class Caller:
         else:
             self._token = token.decode("ascii", "replace") if isinstance(token, bytes) else None
 
-    def _only_answer(self, method: str, request: Request, seconds: float, secret: bool) -> bytes:
+    def _only_answer(self, method: str, request: Request, seconds: float, secret: bool, once: bool = False) -> bytes:
         answer = None
-        for message in self._answers(method, request, seconds, seconds, secret):
+        for message in self._answers(method, request, seconds, seconds, secret, once):
             answer = message
         if answer is None:
             raise RequestFailed("it gave no answer")
         return answer
 
     def _answers(
-        self, method: str, request: Request, idle_seconds: float, seconds: float, secret: bool
+        self, method: str, request: Request, idle_seconds: float, seconds: float, secret: bool, once: bool = False
     ) -> Iterator[bytes]:
         failures: List[str] = []
         silent: List[str] = []
@@ -122,6 +127,7 @@ class Caller:
                 with call:
                     call.extend(idle_seconds)
                     call.begin(method, encode(request), self._token)
+                    begun = once
                     for message in call.messages(time.monotonic() + seconds):
                         begun = True
                         yield message
@@ -129,6 +135,8 @@ class Caller:
                 if not _NOT_ALLOWED.search(str(error)):
                     raise
                 failures.insert(0, f"{error}. {self._no_login}")
+                # A request that was refused has started nothing.
+                begun = begun and not once
             except (Failed, OSError, ValueError) as error:
                 failures.append(f"{url}: {error}")
                 silent += [url] if "timed out" in str(error) else []

@@ -168,10 +168,13 @@ class SetPeerUrls:
 
 @dataclass(frozen=True)
 class ReclaimSpace:
-    """Compact the history, defragment this member, and lift the NOSPACE alarm once every member has room."""
+    """Defragment this member."""
 
     member: Member
-    quota: int
+    # With it, the NOSPACE alarm is lifted once every member's database is smaller.
+    quota: int | None
+    # Whether the history is compacted first.
+    compacts: bool = True
 
 
 @dataclass(frozen=True)

@@ -180,6 +180,13 @@ class Options:
     allow_data_loss: bool = _option(False, _boolean)
     lost: tuple[str, ...] = _option((), _words)
 
+    # Defragmentation
+    defrag_percent: int = _option(30, _between(0, 100))
+    defrag_min_mb: int = _option(20, _between(0, 1_000_000))
+    defrag_compact: bool = _option(False, _boolean)
+    defrag_unsafe: bool = _option(False, _boolean)
+    defrag_timeout: int = _option(1800, _seconds)
+
     # Membership
     member: str | None = _option(None, _text)
 

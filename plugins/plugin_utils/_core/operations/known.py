@@ -1,6 +1,7 @@
 """The operations, by the name that a role gives to the role `apply`."""
 
 from .backup.operation import BACKUP
+from .defrag import DEFRAG
 from .membership.add import ADDITION
 from .membership.remove import REMOVAL
 from .renewal.operation import RENEWAL
@@ -12,5 +13,5 @@ from .rotation.operation import ROTATION
 
 OPERATIONS = {
     operation.command: operation
-    for operation in (REPAIR, RENEWAL, ROTATION, ROLLBACK, BACKUP, ADDITION, REMOVAL, RESTORATION, RECOVERY)
+    for operation in (REPAIR, RENEWAL, ROTATION, ROLLBACK, BACKUP, ADDITION, REMOVAL, RESTORATION, RECOVERY, DEFRAG)
 }

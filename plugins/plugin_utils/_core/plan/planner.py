@@ -100,7 +100,7 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
     writer = Writer(drafts, effects)
     rollings = [Rolling(cluster, effects, writer, options) for cluster in _clusters(model)]
     by_kubeadm = dict(_kubeadm_steps(tasks))
-    reclaimings = [Reclaiming(cluster, tasks) for cluster in model.clusters]
+    reclaimings = [Reclaiming(cluster, tasks, options) for cluster in model.clusters]
     reclaimed = {task for reclaiming in reclaimings for task in reclaiming.tasks}
     writes = list(writer.without_restart())
     early, late = ([], writes) if _breaks_on_purpose(model, tasks, drafts) else (writes, [])
@@ -123,12 +123,14 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
     served |= {task for effect in effects if effect.restarts or effect.peer_urls for task in effect.tasks}
     served |= set(repairs.tasks)
     requests = [task.request for task in tasks if task in served]
+    notes = [*(note for effect in effects for note in effect.notes), *leaves.notes]
+    notes += [note for reclaiming in reclaimings for note in reclaiming.notes()]
     advice = advise(model, effects, leaves.issued, drafts)
     return Plan(
         steps=tuple(steps),
         refusals=refusals,
         reasons={(task.request.id, task.host.name): task.request.summary for task in tasks if task in served},
-        notes=tuple(dict.fromkeys([*(note for effect in effects for note in effect.notes), *leaves.notes])),
+        notes=tuple(dict.fromkeys(notes)),
         afterwards=tuple(dict.fromkeys((request.id, request.afterwards) for request in requests if request.afterwards)),
         override_notes=tuple(dict.fromkeys(advice.notes)),
         override_files=advice.files,

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from ...common.steps import Step
 from ...model.cluster import Cluster
 from ...model.services import Member
+from ..defrag_releases import why_unsafe
 from .etcdctl import etcdctl, through_a_voter
 
 
@@ -24,6 +25,11 @@ def defragment(members: Iterable[Member]) -> Iterator[Step]:
 
 
 def caution(cluster: Cluster) -> str:
+    unsafe = next(filter(None, (why_unsafe(member.version) for member in cluster.members)), None)
+    return f"{unsafe} Upgrade first if you can. {_pace(cluster)}" if unsafe else _pace(cluster)
+
+
+def _pace(cluster: Cluster) -> str:
     if cluster.up > cluster.quorum:
         return "Defragment one member at a time, since it serves nothing meanwhile."
     first = "Bring the other members back first. " if cluster.up < cluster.size else ""

@@ -20,7 +20,7 @@ FREE_PAGES = Kind(
     "storage.free_pages",
     symptom="The database is far larger than its keys. Snapshots and starts are slow, and the quota counts all of it.",
     cause="Compaction frees pages inside the file, and only defragmentation gives them back.",
-    fix="Defragment one member at a time, the leader last. A member serves nothing meanwhile.",
+    fix="Run `raftmend.etcd.defrag`, which takes one member at a time. A member serves nothing meanwhile.",
 )
 # Less than this is not worth the pause of a defragmentation.
 _LEAST_FREE = 100 << 20
@@ -42,12 +42,13 @@ def _is_mostly_free(total: int, in_use: int | None) -> bool:
 def _finding(cluster: Cluster, bloated: dict[Member, tuple[int, int | None]]) -> Finding:
     free = {member: (total - (in_use or 0), total) for member, (total, in_use) in bloated.items()}
     most, of = max(free.values())
+    by_hand = f"{reclaiming.caution(cluster)} {numbered(reclaiming.defragment(bloated))}"
     return Finding(
         FREE_PAGES,
         Severity.WARNING,
         tuple(dict.fromkeys(member.host.name for member in bloated)),
         f"Most of the database is free pages: {size_text(most)} of {size_text(of)}.",
-        advice(f"{reclaiming.caution(cluster)} {numbered(reclaiming.defragment(bloated))}"),
+        advice(f"Run the playbook raftmend.etcd.defrag, or do it by hand. {by_hand}"),
         tuple(
             (each.host.name, f"{size_text(part)} of {size_text(whole)} free") for each, (part, whole) in free.items()
         ),

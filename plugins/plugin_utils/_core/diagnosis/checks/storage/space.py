@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ......module_utils._host.etcd.answers import database_sizes
+from ......module_utils._host.etcd.room import WAL_SEGMENT
 from ....common.finding_kinds import Kind, Severity
 from ....common.steps import numbered
 from ....common.wording import listed
@@ -31,7 +32,7 @@ NEAR_QUOTA = Kind(
     "storage.near_quota",
     symptom="Nothing yet. At the quota, every write will fail.",
     cause="A member's database takes more than raftmend_full_percent of quota-backend-bytes.",
-    fix=f"Run {_BY_HAND}, or raise the quota.",
+    fix="Run `raftmend.etcd.defrag` with `raftmend_defrag_compact=true`, or raise the quota.",
 )
 DISK_FULL = Kind(
     "storage.disk_full",
@@ -40,8 +41,6 @@ DISK_FULL = Kind(
     fix="Free space on it, or grow it. Delete nothing in the data directory.",
     errors=("no space left on device",),
 )
-# etcd allocates its WAL in files of this size, one ahead.
-_WAL_SEGMENT = 64_000_000
 
 
 def _quota(member: Member) -> int:
@@ -114,9 +113,12 @@ def quotas(model: Model, options: Options) -> Iterator[Finding]:
 
 def _making_room(cluster: Cluster) -> str:
     if not cluster.has_quorum:
-        return NEAR_QUOTA.fix
+        return f"Run {_BY_HAND}, or raise the quota."
     steps = numbered([*reclaiming.compact(cluster), *reclaiming.defragment(cluster.members)])
-    return f"Raise quota-backend-bytes, or make room. {reclaiming.caution(cluster)} {steps}"
+    playbook = (
+        "The playbook raftmend.etcd.defrag does that with raftmend_defrag_compact=true, or you can do it by hand."
+    )
+    return f"Raise quota-backend-bytes, or make room. {playbook} {reclaiming.caution(cluster)} {steps}"
 
 
 @check
@@ -125,7 +127,7 @@ def disks(model: Model, options: Options) -> Iterator[Finding]:
         free, total = member.storage.free_bytes, member.storage.total_bytes
         if free is None or not total or (total - free) * 100 < total * options.full_percent:
             continue
-        exhausted = free < _WAL_SEGMENT
+        exhausted = free < WAL_SEGMENT
         yield Finding(
             DISK_FULL,
             Severity.CRITICAL if exhausted else Severity.WARNING,

@@ -1,0 +1,12 @@
+---
+- name: Defragment etcd
+  hosts: "{{ query('raftmend.etcd.scope') }}"
+  strategy: linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Defragment
+      ansible.builtin.import_role:
+        name: raftmend.etcd.defrag
+        # The role checks its variables itself, with better messages.
+        rolespec_validate: false

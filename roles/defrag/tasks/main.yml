@@ -1,0 +1,7 @@
+---
+- name: Defragment
+  ansible.builtin.import_role:
+    name: raftmend.etcd.apply
+    rolespec_validate: false
+  vars:
+    apply_operation: defrag
