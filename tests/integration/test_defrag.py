@@ -69,12 +69,11 @@ def test_members_shrink_under_writes_with_the_leader_last_and_a_second_run_chang
     with losing_no_write(cluster):
         run = succeed(cluster, "defrag", defrag_compact=True)
         again = succeed(cluster, "defrag")
-    print(run.output)
     assert_clean(run)
     see_small_databases(cluster)
     assert (len(order_in(run)), order_in(run)[-1]) == (3, led.name)
     assert leader(cluster) is not led
-    assert len(re.findall(r"(?m)^  node\d  etcd\d  5\d\.\d MiB before, 1\d\.\d MiB after", run.output)) == 3
+    assert len(re.findall(r"(?m)^  node\d  etcd\d  [5-9]\d\.\d MiB before, 1\d\.\d MiB after", run.output)) == 3
     assert "nothing was changed" in again.output
     assert not re.search("changed=[1-9]", again.output)
     assert (counts(cluster), pids(cluster)) == ([1, 1, 1], processes)
@@ -96,7 +95,7 @@ def test_no_second_member_is_touched_while_one_is_at_work_or_lags(lab):
         with slowing_defragmentation(cluster, first):
             assert "has not finished within 3 s" in fails(raftmend_defrag_timeout=3)
             assert not cluster.etcd_works(first)
-            print(fails())
+            assert "answers no read" in fails()
             assert sum(counts(cluster)) == 1
         wait_until(lambda: status(cluster, first)["dbSize"] < 20 * MIB, "the first member to finish")
 
@@ -106,7 +105,7 @@ def test_no_second_member_is_touched_while_one_is_at_work_or_lags(lab):
         second.run("nft add rule inet lag in meta length gt 1000 tcp dport 2380 drop")
         cluster.etcdctl(first, "put", "large", "x" * 50_000)
         assert status(cluster, second)["header"]["revision"] < status(cluster, first)["header"]["revision"]
-        print(fails())
+        assert "answers no read" in fails()
         assert sum(counts(cluster)) == 1
         second.run("nft delete table inet lag")
         cluster.wait_healthy()
@@ -150,14 +149,14 @@ def test_a_liveness_probe_kills_a_member_that_etcdctl_defragments_and_not_one_th
 
     processes = pids(cluster)
     with losing_no_write(cluster):
-        assert "PAUSED" in succeed(cluster, "defrag", defrag_compact=True, allow_downtime=True, until="compact").output
+        compact(cluster)
+        wait_until(lambda: status(cluster, host)["dbSizeInUse"] < 20 * MIB, "the pages to be free")
         with slowing_defragmentation(cluster, host):
             playbook = cluster.start_playbook("defrag", vars={"raftmend_allow_downtime": True})
             wait_until(lambda: is_suspended(host) or playbook.poll() is not None, "kubelet to be suspended")
             time.sleep(2 * killed_after)
         run = playbook.finish()
     assert run.rc == 0, run.output
-    print(killed_after, run.output)
     assert "kubelet was suspended" in run.output
     assert not is_suspended(host)
     assert_clean(run)

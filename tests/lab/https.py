@@ -14,6 +14,8 @@ from .shell import LabError
 def tls_context(ca: str, cert_and_key: str) -> ssl.SSLContext:
     try:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        # As for Go, a CA file may hold an intermediate without its root.
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         context.load_verify_locations(cadata=ca)
         with tempfile.NamedTemporaryFile("w") as file:
             file.write(cert_and_key)

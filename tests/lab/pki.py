@@ -89,7 +89,10 @@ class Pair:
         return _sign(draft, [*kept, *_purpose(sans or (), eku or ())], self.certificate.subject, self.key)
 
 
-def new_ca(common_name: str = "etcd-ca", days: float = CENTURY, key_usage: bool = True) -> Pair:
+def new_ca(
+    common_name: str = "etcd-ca", days: float = CENTURY, key_usage: bool = True, issuer: Pair | None = None
+) -> Pair:
+    """A root, or with `issuer` an intermediate."""
     key, name = _new_key(), _name(common_name)
     extensions = [
         (x509.BasicConstraints(ca=True, path_length=None), True),
@@ -97,7 +100,8 @@ def new_ca(common_name: str = "etcd-ca", days: float = CENTURY, key_usage: bool 
     ]
     if key_usage:
         extensions.append((_key_usage("digital_signature", "key_cert_sign", "crl_sign"), True))
-    return Pair(_sign(_draft(name, key, days), extensions, name, key), key)
+    signer = (issuer.certificate.subject, issuer.key) if issuer else (name, key)
+    return Pair(_sign(_draft(name, key, days), extensions, *signer), key)
 
 
 def _new_key() -> Key:

@@ -103,7 +103,7 @@ def lose_one_of_five(member):
     ("fault", "why"),
     [
         (lambda member: setattr(member, "applied", 7000), "lags by 2000 entries"),
-        (lambda member: setattr(member, "has_leader", False), "level with its leader"),
+        (lambda member: setattr(member, "has_leader", False), "answers no read"),
         (lambda member: setattr(member, "running_on", "in another cluster"), "another member answers"),
         (lambda member: setattr(member, "in_use", 1 << 60), "a copy of the database needs"),
         (lambda member: member.down_peers.add("b"), "not defragmented: without it 1 of 3"),

@@ -89,6 +89,13 @@ def test_every_disk_is_checked_before_the_first_member_is_touched(simulate):
     assert "on node1 has 100.0 MiB free, and a copy of the database needs 121.0 MiB" in refusal(cluster)
 
 
+def test_it_pauses_after_the_compaction(simulate):
+    cluster = simulate(bloated(members=1))
+    cluster.succeed("defrag", defrag_compact=True, allow_downtime=True, until="compact")
+    assert [step.title for step in cluster.steps] == ["compact the history"]
+    assert "PAUSED" in cluster.rounds[-1].text
+
+
 def test_an_unsafe_release_goes_ahead_with_consent_or_in_the_repair_of_the_alarm(simulate):
     scene = bloated(etcd="3.5.5")
     assert "3.5.6 has the fix" in scene.finding().fix.text

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from plugins.module_utils._host.apply import defragment, probes
+from plugins.module_utils._host.apply import defragment, probes, reclaim
 
 IN_USE = "etcd_mvcc_db_total_size_in_use_in_bytes"
 
@@ -14,4 +14,5 @@ def stand_in(patch, hosts):
 
     patch(defragment, "Maintenance", lambda *_: SimpleNamespace(position=lambda: (50, 70, 70), defragment=shrink))
     patch(defragment, "_SHRINKING_SECONDS", 0)
+    patch(reclaim, "_COMMIT_SECONDS", 0)
     patch(probes, "kubelet_pids", list)

@@ -102,7 +102,7 @@ class _Defragmentation:
         """The member serves nothing meanwhile, so it passes the gate of a restart. Returns it, and who may lead."""
         own, target = self.cluster.own(), self.target
         if not own.is_proven:
-            raise StepFailed("etcd is not defragmented, since it has not shown that it is level with its leader.")
+            raise StepFailed("etcd is not defragmented, since it answers no read. It may lag, or be defragmenting.")
         if target.cluster_id not in (own.cluster_id, None) or target.member_id not in (own.member_id, None):
             raise StepFailed("etcd is not defragmented, since another member answers here than the plan saw.")
         stored = own.members or target.stored_members

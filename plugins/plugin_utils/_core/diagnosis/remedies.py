@@ -68,13 +68,16 @@ class Reissue:
     template: Template | None = None
     # The chain that an outside CA has signed for the present key, so that nothing is left to sign.
     signed: tuple[Certificate, ...] = ()
+    # What follows it in its file, where that is not to be told from the old file and the issuer.
+    intermediates: tuple[Certificate, ...] | None = None
 
 
 @dataclass(frozen=True)
 class CopyKey:
     """Put one host's private key on another. It travels encrypted to the host that gets it."""
 
-    source: Host
+    # None for the controller, which has raftmend_ca_key.
+    source: Host | None
     source_path: str
     host: Host
     path: str

@@ -8,11 +8,11 @@ from .options import Options
 
 # The values of kubespray's variables with which the network plugin keeps its state in etcd.
 CNI_USES_ETCD = (("calico_datastore", "etcd"), ("cilium_identity_allocation_mode", "kvstore"))
-# What an inventory says of a host's address and name in etcd. Nothing else of it enters the evidence.
+# What an inventory says of a host's address, name and certificates in etcd. Nothing else enters the evidence.
 INVENTORY_VARIABLES = (
     *("ansible_host", "ip", "access_ip", "ip6", "access_ip6"),
     *("etcd_member_name", "etcd_access_address", "etcd_deployment_type"),
-    *("etcd_cert_alt_names", "etcd_cert_alt_ips"),
+    *("etcd_cert_alt_names", "etcd_cert_alt_ips", "cert_management"),
     *dict(CNI_USES_ETCD),
 )
 _CONTROLLER = ("localhost", "127.0.0.1")

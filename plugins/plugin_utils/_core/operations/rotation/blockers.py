@@ -13,10 +13,12 @@ from ...formats.x509.pem import read_chain
 from ...inventory.options import Options
 from ...model.host import Host
 from ...model.services import ApiServer, Service, State
+from ...plan.certificates.given_ca import read_given_ca
 from ...plan.planner import make_plan
 from ...plan.types import EVERYWHERE, Request
 from ..renewal.due import unread_hosts
 from ..renewal.readers import links, served_otherwise, stale_plugins
+from .given import against_given_ca
 from .phases import RotationPhase
 from .state import Rotation, is_kubesprays, usual_key_path
 
@@ -58,7 +60,7 @@ def against_any_phase(rotation: Rotation) -> Reasons:
             if all(member.stored != entry for member in cluster.members):
                 yield entry.name or entry.id, f"The member at {', '.join(entry.peer_urls)} is on no host that was read."
     for each in rotation.successions:
-        if phase is not RotationPhase.TIDY and not each.has_new_key(each.key):
+        if each.key and phase is not RotationPhase.TIDY and not each.has_new_key(each.key):
             yield each.keeper.name, f"{each.key.path} no longer holds the new CA's key. Restore it, or roll back."
     for file in rotation.leaves:
         if file.is_used and not file.issuer:
@@ -82,6 +84,9 @@ def against_beginning(rotation: Rotation, diagnosis: Diagnosis, options: Options
         yield EVERYWHERE, "The cluster uses no CA, so there is none to rotate."
     for old in rotation.unserved:
         yield from _not_ours_to_replace(rotation, old)
+    if rotation.unserved and (given := read_given_ca(rotation.model, options)):
+        yield from _shared_with_kubernetes(rotation, given.certificate)
+        yield from against_given_ca(given, rotation, options)
     for file in rotation.leaves:
         if why := why_key_must_stay(rotation.model, file.identity):
             yield file.host.name, why
@@ -99,16 +104,27 @@ def _not_ours_to_replace(rotation: Rotation, old: Certificate) -> Reasons:
             why = f"etcd's CA, {old.subject}, is also a CA of Kubernetes ({where})."
             yield host.name, f"{why} Replacing it would lock out every kubelet and kubeconfig; give etcd its own CA."
             return
+    if rotation.wanted:
+        return
     below = [file for file in rotation.leaves if file.is_used and file.path[-1] == old and len(file.path) > 2]
     if below or not old.self_signed:
         issuer = below[0].path[1] if below else old
         why = f"{issuer.subject} is an intermediate of {issuer.issuer}."
-        yield EVERYWHERE, f"{why} A self-signed CA in its place would take etcd out of that hierarchy."
+        why += " A self-signed CA in its place would take etcd out of that hierarchy."
+        yield EVERYWHERE, f"{why} Give the next CA, a root or an intermediate, as raftmend_ca_cert and raftmend_ca_key."
     for trust in [trust for trust in rotation.trusts if trust.role != "server" and old in trust.roots][:1]:
         key = trust.host.file(usual_key_path(trust.file.path))
         holders = [authority for authority in rotation.model.authorities if authority.certificate.key_id == old.key_id]
         if (not holders or is_kubesprays(trust)) and key.sha256 and all(each.key is not key for each in holders):
             yield trust.host.name, f"{key.path} is where the new key goes, and holds another CA's. Move it away."
+
+
+def _shared_with_kubernetes(rotation: Rotation, given: Certificate) -> Reasons:
+    for host, where, certificate in _kubernetes_authorities(rotation):
+        if certificate.key_id == given.key_id or certificate.signed_by(given):
+            why = f"raftmend_ca_cert, {given.subject}, is a CA of Kubernetes or has signed one ({where})."
+            yield host.name, f"{why} etcd would let in every kubelet and kubeconfig; give etcd its own CA."
+            return
 
 
 def _kubernetes_authorities(rotation: Rotation) -> Iterator[tuple[Host, str, Certificate]]:

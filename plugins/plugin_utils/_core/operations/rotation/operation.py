@@ -7,12 +7,14 @@ from functools import lru_cache
 from ...common.errors import RaftmendError
 from ...common.wording import counted
 from ...inventory.options import Options
+from ...plan.certificates.given_ca import given_certificate, read_given_ca
 from ...plan.history import past_runs
 from ...plan.types import Plan
 from ..engine.types import Blockers, Files, Operation, Pause, Phase, Round, Situation, pause_of
 from ..renewal.due import check_options
 from ..renewal.readers import stale_plugins
 from . import blockers
+from .given import against_other_variables
 from .phases import COMMAND, RotationPhase
 from .planning import plan_phase
 from .state import Rotation
@@ -22,7 +24,7 @@ _BUNDLE = "new-ca.pem"
 
 @lru_cache(maxsize=1)
 def _rotation(situation: Situation) -> Rotation:
-    return Rotation(situation.model)
+    return Rotation(situation.model, given_certificate(situation.options))
 
 
 def _phase(phase: RotationPhase) -> Phase:
@@ -45,12 +47,17 @@ def _is_complete(situation: Situation) -> bool:
     rotation, run = _rotation(situation), situation.run
     if rotation.successions or blockers.unread_members(rotation):
         return False
+    if rotation.has_wanted:
+        return True
     journalled = [finding for past in past_runs(situation.model) if past.id == run.id for finding in past.findings]
     return RotationPhase.TIDY.id in (*run.planned_phases, *journalled)
 
 
 def _blockers(situation: Situation) -> Blockers:
     rotation = _rotation(situation)
+    if mismatches := list(against_other_variables(rotation, situation.options)):
+        yield from mismatches
+        return
     if rotation.phase is RotationPhase.PREPARE:
         yield from blockers.against_beginning(rotation, situation.diagnosis, situation.options)
     yield from blockers.against_any_phase(rotation)
@@ -62,6 +69,10 @@ def _check_options(situation: Situation) -> None:
             f"raftmend_workers=false leaves out {counted(len(situation.unvisited_workers), 'worker')}, "
             "and a rotation must look for etcd's clients on each. Run without it."
         )
+    rotation = _rotation(situation)
+    # A CA that was sound when its rotation began must not strand that rotation, as it comes nearer to its end.
+    if all(each.new != rotation.wanted for each in rotation.successions) and situation.model.clusters:
+        read_given_ca(situation.model, situation.options)
     check_options(situation.model, situation.options)
 
 
@@ -73,12 +84,15 @@ def _pause(options: Options) -> Pause | None:
 
 def _new_ca_file(situation: Situation) -> Files | None:
     """For clients outside the inventory."""
-    bundle = "".join(succession.new.pem for succession in _rotation(situation).successions)
+    bundle = "".join(succession.bundle for succession in _rotation(situation).successions)
     announcement = f"The new CA is in {situation.output_dir}{_BUNDLE}."
     return Files({_BUNDLE: bundle}, announcement=announcement, required=False) if bundle else None
 
 
 def _finish(situation: Situation) -> Round:
+    wanted = _rotation(situation).wanted
+    if wanted and not situation.run.plans:
+        return Round(f"ROTATION  nothing to do: the cluster's CA is {wanted.subject} already")
     notes = [*stale_plugins(situation.model)]
     if any(service.installer == "kubespray" for service in _rotation(situation).services):
         notes.append("kubespray's next run refreshes its copy of the CA in the system's trust store.")

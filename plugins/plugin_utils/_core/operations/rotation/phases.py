@@ -8,7 +8,7 @@ COMMAND = "rotate_ca"
 
 
 class RotationPhase(Enum):
-    PREPARE = "make the new CA"
+    PREPARE = "make the new CA, or note your own"
     TRUST = "trust both CAs everywhere, and restart what reads them"
     LEAVES = "replace every leaf and its key"
     VERIFY = "check that every path works with the new leaves, and that no known client needs the old CA"

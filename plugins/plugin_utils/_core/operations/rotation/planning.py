@@ -9,10 +9,11 @@ from ...common.errors import RaftmendError
 from ...common.wording import listed
 from ...diagnosis.remedies import CopyKey, MoveAside, Reissue, Remedy, Restart, SetTrust
 from ...inventory.options import Options
+from ...plan.certificates.given_ca import read_given_ca
 from ...plan.planner import make_plan
 from ...plan.types import EVERYWHERE, Plan, Request, refused
 from ..renewal.due import unread_hosts
-from . import authority
+from . import authority, given
 from .phases import RotationPhase
 from .state import Rotation
 
@@ -26,6 +27,9 @@ def plan_phase(rotation: Rotation, options: Options) -> Plan:
 
 def _plan(rotation: Rotation, options: Options) -> Plan:
     phase = rotation.phase
+    if phase is RotationPhase.PREPARE and (given_ca := read_given_ca(rotation.model, options)):
+        succession = given.succession_to(given_ca, rotation)
+        return Plan((given.first_step(succession),), notes=(*given.outlook(rotation, succession), *_outlook(rotation)))
     if phase is RotationPhase.PREPARE:
         steps = (step for old in rotation.unserved for step in authority.steps_for(rotation, old, options))
         return Plan(tuple(steps), notes=tuple(_outlook(rotation)))
@@ -45,7 +49,7 @@ def _outlook(rotation: Rotation) -> Iterator[str]:
         f"The later phases replace {len(rotation.leaves)} leaves, and restart {listed(readers, most=12)} twice, one at "
         "a time. Clients outside the inventory lose access unless they catch up: see raftmend_until."
     )
-    for old in rotation.unserved:
+    for old in () if rotation.wanted else rotation.unserved:
         if all(other.certificate.key_id != old.key_id for other in rotation.model.authorities):
             yield f"No host has the key of {old.subject}. The new CA's key will lie beside the CA file on one host."
     for name in unread_hosts(rotation.model):
@@ -60,7 +64,8 @@ def _trust(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
 def _leaves(rotation: Rotation, options: Options) -> Iterator[Remedy]:
     """With new keys, since whoever had the old CA's key often had these too."""
     for file, succession in rotation.old_leaves:
-        yield Reissue(file.identity, succession.new, new_key=True, template=file.successor(options))
+        template, above = file.successor(options), succession.chain[:-1]
+        yield Reissue(file.identity, succession.new, new_key=True, template=template, intermediates=above)
 
 
 def _drop(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
@@ -70,9 +75,12 @@ def _drop(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
     for place in rotation.key_places:
         # In the same step as the CA file, so that the installer never finds a key that does not fit.
         readers = tuple(trust.service for trust in holding if trust.service and trust.host is place.host)
-        yield CopyKey(place.succession.keeper, place.succession.key.path, place.host, place.path, readers[:1])
+        if key := place.succession.key:
+            yield CopyKey(place.succession.keeper, key.path, place.host, place.path, readers[:1])
+        else:
+            yield CopyKey(None, "", place.host, place.path, readers[:1])
 
 
 def _tidy(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
     for each in rotation.successions:
-        yield from (MoveAside(each.keeper, file.path) for file in (each.key, each.cert) if file.sha256)
+        yield from (MoveAside(each.keeper, file.path) for file in (each.key, each.cert) if file and file.sha256)

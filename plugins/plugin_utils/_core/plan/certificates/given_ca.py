@@ -60,10 +60,15 @@ def read_given_ca(model: Model, options: Options) -> GivenCa | None:
     return GivenCa(chain)
 
 
+def given_certificate(options: Options) -> Certificate | None:
+    """Unchecked, to tell whether a cluster has it already."""
+    return next(iter(read_chain(options.ca_cert or "").certificates), None)
+
+
 def is_given_key(options: Options) -> bool:
     """Whether raftmend_ca_key belongs to raftmend_ca_cert, which need not be the cluster's CA yet."""
-    first = read_chain(options.ca_cert or "").certificates[:1]
-    return any(options.ca_key and each.key_id == private_key_id(options.ca_key) for each in first)
+    certificate = given_certificate(options)
+    return bool(certificate and options.ca_key and certificate.key_id == private_key_id(options.ca_key))
 
 
 def _read_chain(text: str) -> tuple[Certificate, ...]:

@@ -26,7 +26,7 @@ from ..diffs import describe, describe_certificate, key_diff
 from ..drafts import Draft, Drafts
 from ..installer_overrides.kubespray import master_copy
 from ..types import Diff, Refused, Step, Task, reasons_of
-from .signing import CertificateText, Output, SigningRequest, private_key_id
+from .signing import CertificateText, Output, SealedCaKey, SigningRequest, private_key_id
 
 # The stages of preparation, in their order: each may need what the one before returns.
 _TITLES: dict[type, str] = {
@@ -105,6 +105,7 @@ class Leaves:
         # What the old chain held above its leaf still leads to the root, if the issuer is the same.
         same = identity.leaf is not None and identity.leaf.signed_by(issuer)
         above = identity.chain[1:] if same else () if issuer.self_signed else (issuer,)
+        above = above if wishes[0].intermediates is None else wishes[0].intermediates
         above = wishes[0].signed[1:] if ready else above
         self._install(draft, order, above, identity.leaf)
         self._keep_master_copy(identity, draft, order, above)
@@ -166,12 +167,14 @@ class Leaves:
         self._install(copy, order, above, None)
         copy.diff = Diff(copy.path, "", f"the new certificate of {identity.host.name}\n")
 
-    def _send_key(self, source: Host, key: Json, draft: Draft) -> None:
+    def _send_key(self, source: Host | None, key: Json, draft: Draft) -> None:
         recipient, sealed = f"recipient {draft.host.name}", f"sealed {draft.host.name} {draft.path}"
         self.prepare(draft.host, MakeRecipient(recipient), draft.tasks)
-        self.prepare(source, SealKey(sealed, key, Output(recipient)), draft.tasks)
-        draft.content["key"] = {"sealed": Output(sealed)}
-        draft.diff = key_diff(draft.path, f"the private key from {source.name}, sent encrypted")
+        if source:
+            self.prepare(source, SealKey(sealed, key, Output(recipient)), draft.tasks)
+        draft.content["key"] = {"sealed": Output(sealed) if source else SealedCaKey(Output(recipient))}
+        sender = source.name if source else "the controller"
+        draft.diff = key_diff(draft.path, f"the private key from {sender}, sent encrypted")
 
     def prepare(self, host: Host, instruction: Preparation, tasks: list[Task]) -> None:
         self._instructions[type(instruction), host.name][instruction.output] = instruction

@@ -11,12 +11,14 @@ from typing import Any
 
 from ...common.errors import RaftmendError
 from ...formats.x509.certificate import Certificate, key_id
+from ...formats.x509.envelope import envelope
 from ...formats.x509.issue import Template, Unsigned, replace_certificates, sign_with, to_be_signed
 
 # ansible-core depends on cryptography, but ansible-test imports every file without it.
 with suppress(ImportError):
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 
 @dataclass
@@ -95,6 +97,17 @@ class CertificateText(Deferred):
         return replace_certificates(self.text, (self.order.certificate(step_outputs, ca_key), *self.intermediates))
 
 
+@dataclass(frozen=True)
+class SealedCaKey(Deferred):
+    """The controller's key, encrypted to the host that is to keep it."""
+
+    recipient: Output
+
+    def value(self, step_outputs: StepOutputs, ca_key: str | None) -> str:
+        form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        return envelope(_load_key(ca_key or "").private_bytes(*form), self.recipient.value(step_outputs, None))
+
+
 def resolve(value: Any, step_outputs: StepOutputs, ca_key: str | None) -> Any:
     if isinstance(value, Deferred):
         return value.value(step_outputs, ca_key)
@@ -107,10 +120,13 @@ def resolve(value: Any, step_outputs: StepOutputs, ca_key: str | None) -> Any:
     return value
 
 
-def private_key_id(pem: str) -> str:
+def _load_key(pem: str) -> PrivateKeyTypes:
     try:
-        key = serialization.load_pem_private_key(pem.encode("ascii", "replace"), password=None)
+        return serialization.load_pem_private_key(pem.encode("ascii", "replace"), password=None)
     except (TypeError, ValueError, UnsupportedAlgorithm):
         raise RaftmendError("raftmend_ca_key must be the text of a PEM private key without a passphrase.") from None
-    public = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
-    return key_id(public.decode())
+
+
+def private_key_id(pem: str) -> str:
+    form = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    return key_id(_load_key(pem).public_key().public_bytes(*form).decode())
