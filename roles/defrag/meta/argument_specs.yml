@@ -26,7 +26,8 @@ argument_specs:
         type: int
         default: 1800
       raftmend_allow_downtime:
-        description: Consent to restart the only member, or the only kube-apiserver. One that is down needs none.
+        description: Consent to restart the only member, or the only kube-apiserver, and to stop a cluster that
+          serves. What is down needs none.
         type: bool
         default: false
       raftmend_snapshot:
