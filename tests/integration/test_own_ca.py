@@ -95,7 +95,8 @@ def test_the_key_reaches_no_host_of_a_plain_cluster_whose_leaves_come_from_an_in
     cluster = lab(Spec("debian-env", members=1, apiservers=0))
     host, root = cluster["node1"], cluster.ca()
     first, second = (new_ca(name, issuer=root) for name in ("first", "second"))
-    for _host, path in leaves(cluster):
+    paths = cluster.paths(host)
+    for path in (paths.server_cert, paths.peer_cert):
         cluster.reissue(host, path, ca=first)
         host.write(path, host.read(path) + first.cert_pem)
     refuse(cluster, "rotate_ca", "as raftmend_ca_cert and raftmend_ca_key", allow_downtime=True)
@@ -108,6 +109,10 @@ def test_the_key_reaches_no_host_of_a_plain_cluster_whose_leaves_come_from_an_in
     (tmp_path / "own-ca.yml").write_text(json.dumps(texts))
     given = ("-e", f"@{tmp_path}/own-ca.yml")
     with SteadyWriter(cluster, rate=10) as writer:
+        paused = succeed(cluster, "rotate_ca", *given, allow_downtime=True, until="trust")
+        assert (paused.output_dir / "new-ca.pem").read_text() == second.cert_pem + root.cert_pem
+        # No setting names the writer's certificate, so it is a client that the operator has to move.
+        cluster.reissue(host, paths.client_cert, ca=second)
         assert_clean(succeed(cluster, "rotate_ca", *given, allow_downtime=True))
         assert_clean(succeed(cluster, "renew_certs", *given, renew_all=True))
         writer.wait_for_write()
