@@ -92,7 +92,7 @@ def test_every_disk_is_checked_before_the_first_member_is_touched(simulate):
 def test_it_pauses_after_the_compaction(simulate):
     cluster = simulate(bloated(members=1))
     cluster.succeed("defrag", defrag_compact=True, allow_downtime=True, until="compact")
-    assert [step.title for step in cluster.steps] == ["compact the history"]
+    assert [step.title for step in cluster.steps] == ["take a snapshot, and verify it", "compact the history"]
     assert "PAUSED" in cluster.rounds[-1].text
 
 
@@ -109,10 +109,16 @@ def test_an_unsafe_release_goes_ahead_with_consent_or_in_the_repair_of_the_alarm
 def test_limit_leaves_a_member_out_unless_the_alarm_needs_it(simulate):
     cluster = simulate(bloated())
     cluster.outside_limit, cluster.scene["node1"].alarms = {"node2"}, ["NOSPACE"]
-    assert "Every member has to be defragmented" in refusal(cluster)
+    assert refusal(cluster, defrag_compact=True).endswith("Run without --limit.")
     cluster.scene["node1"].alarms.clear()
     cluster.run("defrag")
     assert defragmented(cluster) == ["node3", "node1"]
+
+
+def test_under_the_alarm_it_does_not_begin_without_pages_to_give_back(simulate):
+    cluster = simulate(bloated(200, 199, members=1))
+    cluster.scene["node1"].alarms = ["NOSPACE"]
+    assert "raftmend_defrag_compact=true" in refusal(cluster)
 
 
 def test_it_hides_no_earlier_run_from_a_rollback(simulate):

@@ -102,13 +102,21 @@ def test_the_key_goes_only_where_the_installer_signs(simulate, layout, change, g
         ([MIDDLE, ROOT], ROOT.intermediate("next")),
         ([MIDDLE], ROOT.intermediate("middle", key=MIDDLE.key, days=4000)),
         ([ROOT], MIDDLE),
+        ([MIDDLE, ROOT], MIDDLE),
     ],
-    ids=["root alone", "whole chain", "signed anew", "the same"],
+    ids=["root alone", "whole chain", "signed anew", "the same", "only the root goes"],
 )
 def test_leaves_from_an_intermediate_move_and_its_root_is_trusted_no_more(simulate, trusted, new):
     cluster = simulate(under(Scene("kubeadm", **ALONE), MIDDLE, trusted))
     assert "complete" in rotate(cluster, **own(new, ROOT))[1].text
     assert_uses(cluster, new, ROOT)
+
+
+def test_the_end_of_the_old_root_does_not_shorten_the_new_leaves(simulate):
+    old = pki.authority("old", days=40)
+    cluster = simulate(under(Scene("kubeadm", **ALONE), old.intermediate(), [old]))
+    rotate(cluster, **own(ROOT))
+    assert (cluster.certificates("node1", cluster.scene["node1"].paths.server_cert)[0].not_after - pki.NOW).days > 360
 
 
 def test_a_rollback_takes_the_key_away_again(simulate):

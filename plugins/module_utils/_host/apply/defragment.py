@@ -157,9 +157,11 @@ class _Defragmentation:
             hold.suspend_if_due()
             now = time.monotonic()
             if now - began > self.instruction.seconds:
+                probed = self.instruction.probe_patience is not None
                 raise StepFailed(
                     f"etcd has not finished within {self.instruction.seconds} s (raftmend_defrag_timeout). It cannot "
                     "be cancelled and goes on, so no other member is touched. Run again when this one serves."
+                    + (" kubelet probes again, and will restart the member if it stays silent." if probed else "")
                 )
             if now - told > _TELL_EVERY:
                 told = now

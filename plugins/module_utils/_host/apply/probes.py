@@ -27,29 +27,30 @@ class ProbeHold:
     """Suspends kubelet once `patience` seconds have passed, and until the block ends. None is for no probe."""
 
     def __init__(self, patience: Optional[float]) -> None:
-        self._patience = patience
-        self._began = time.monotonic()
-        self._resumer: Optional[subprocess.Popen[bytes]] = None
-        self.has_suspended = False
+        self._due = None if patience is None else time.monotonic() + patience
+        self._suspended: List[int] = []
+        self._resumers: List[subprocess.Popen[bytes]] = []
+
+    @property
+    def has_suspended(self) -> bool:
+        return bool(self._suspended)
 
     def __enter__(self) -> "ProbeHold":
         self.suspend_if_due()
         return self
 
     def __exit__(self, *_unused: object) -> None:
-        if self._resumer:
-            self._resumer.communicate()
+        for resumer in self._resumers:
+            resumer.communicate()
 
     def suspend_if_due(self) -> None:
-        if self._patience is None or time.monotonic() - self._began < self._patience:
+        if self._due is None or time.monotonic() < self._due:
             return
-        pids, self._patience = kubelet_pids(), None
-        if pids:
-            self.has_suspended = True
-            command = ["sh", "-c", _RESUME, "raftmend-resume-kubelet", *map(str, pids)]
-            self._resumer = subprocess.Popen(
-                command, stdin=subprocess.PIPE, env={"PATH": search_path()}, start_new_session=True
-            )
-        for pid in pids:
+        # A watchdog may replace the suspended kubelet with a new one.
+        self._due = time.monotonic() + 1
+        for pid in [pid for pid in kubelet_pids() if pid not in self._suspended]:
+            command, env = ["sh", "-c", _RESUME, "raftmend-resume-kubelet", str(pid)], {"PATH": search_path()}
+            self._resumers.append(subprocess.Popen(command, stdin=subprocess.PIPE, env=env, start_new_session=True))
+            self._suspended.append(pid)
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGSTOP)

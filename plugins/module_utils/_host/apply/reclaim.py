@@ -28,6 +28,7 @@ def compact(context: Context, instruction: Compact) -> None:
         if "has been compacted" not in str(error):
             raise StepFailed(f"The compaction failed: {error}.") from None
         context.notes.append("the history has been compacted already")
+        _refresh_sizes(caller)
         return
     context.changed = True
     context.notes.append(f"history before revision {own.revision} is gone")

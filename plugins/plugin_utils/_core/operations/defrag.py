@@ -17,7 +17,8 @@ from ..model.cluster import Cluster
 from ..model.services import Member
 from ..plan.planner import make_plan
 from ..plan.reclaim import compaction_step, sizes_output, why_not_now
-from ..plan.types import EVERYWHERE, Plan, Request
+from ..plan.snapshot import snapshot_steps
+from ..plan.types import EVERYWHERE, Plan, Refused, Request, Step, Task, refused
 from .engine.types import Blockers, Operation, Phase, Round, Situation
 
 COMMAND = "defrag"
@@ -30,13 +31,17 @@ def _has_alarm(cluster: Cluster) -> bool:
 
 def _is_due(member: Member, options: Options) -> bool:
     """Under the alarm all are. No write then updates what etcd says is in use, and any member could raise it again."""
+    return _has_free_pages(member, options) or _has_alarm(member.cluster)
+
+
+def _has_free_pages(member: Member, options: Options) -> bool:
     total, in_use = database_sizes(member.answers)
     free = total - (in_use or total)
     is_bloated = free >= options.defrag_min_mb << 20 and free * 100 >= total * options.defrag_percent
     limit = quota_of(member.live_config) * options.full_percent / 100
     # Near the quota a tenth is worth it. For less, a database that hovers there would be taken in every run.
     is_tight = 0 < limit <= total and free * 10 >= total
-    return is_bloated or is_tight or _has_alarm(member.cluster)
+    return is_bloated or is_tight
 
 
 def _sizes(member: Member) -> str:
@@ -65,6 +70,17 @@ def _absences(situation: Situation) -> Blockers:
             yield EVERYWHERE, f"No member on {listed(each.host.name for each in cluster.members)} serves. {_DIAGNOSE}"
         elif lacking and _has_alarm(cluster):
             yield EVERYWHERE, f"The NOSPACE alarm needs every member. Bring {listed(lacking)} back first. {_DIAGNOSE}"
+        elif _has_alarm(cluster):
+            yield from _against_lifting(cluster, situation.options)
+
+
+def _against_lifting(cluster: Cluster, options: Options) -> Blockers:
+    voters = [member for member in cluster.members if member.votes]
+    for member in (member for member in voters if not member.host.changeable):
+        yield member.host.name, "Every member has to be defragmented under the NOSPACE alarm. Run without --limit."
+    if not options.defrag_compact and not any(_has_free_pages(member, options) for member in voters):
+        why = "The NOSPACE alarm is raised, and there are too few free pages to lift it."
+        yield EVERYWHERE, f"{why} Drop the history too, with raftmend_defrag_compact=true."
 
 
 def _against_compaction(situation: Situation) -> Blockers:
@@ -77,12 +93,20 @@ def _against_compaction(situation: Situation) -> Blockers:
 
 def _plan_compaction(situation: Situation) -> Plan:
     voters = ([m for m in cluster.members if m.votes and m.host.changeable] for cluster in situation.model.clusters)
-    steps = tuple(compaction_step(members[0], (COMMAND,)) for members in voters if members)
+    steps: list[Step] = []
+    for first in (members[0] for members in voters if members):
+        tasks = [Task(Request(COMMAND, "", ()), first.host, ())]
+        try:
+            # It keeps the history, and stands for that of the next phase too.
+            steps += snapshot_steps(first.cluster, tasks) if situation.options.snapshot else ()
+        except Refused as refusal:
+            return refused(COMMAND, [(first.host.name, str(refusal))])
+        steps.append(compaction_step(first, (COMMAND,)))
     note = (
         "The history up to now goes for good, and every key keeps its present value. "
         "The next phase then defragments the members whose free pages pass the threshold."
     )
-    return Plan(steps, notes=(note,) if steps else ())
+    return Plan(tuple(steps), notes=(note,) if steps else ())
 
 
 def _plan(situation: Situation) -> Plan:

@@ -64,7 +64,7 @@ def _trust(rotation: Rotation, _options: Options) -> Iterator[Remedy]:
 def _leaves(rotation: Rotation, options: Options) -> Iterator[Remedy]:
     """With new keys, since whoever had the old CA's key often had these too."""
     for file, succession in rotation.old_leaves:
-        template, above = file.successor(options), succession.chain[:-1]
+        template, above = file.successor(options, above=succession.chain[1:]), succession.chain[:-1]
         yield Reissue(file.identity, succession.new, new_key=True, template=template, intermediates=above)
 
 

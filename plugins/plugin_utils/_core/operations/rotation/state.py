@@ -123,8 +123,9 @@ class Rotation:
         waiting = [each for each in waiting if each != self.wanted]
         # A root that stayed in a CA file would go on vouching for its old intermediate.
         known = [root for trust in self.trusts for root in trust.roots]
-        above = _issuers(waiting, [*known, *(each for file in self.leaves for each in file.identity.chain[1:])])
-        return [*waiting, *(each for each in above if each in known and each != self.wanted)]
+        below = list(dict.fromkeys([*waiting, *filter(None, [self.wanted])]))
+        above = _issuers(below, [*known, *(each for file in self.leaves for each in file.identity.chain[1:])])
+        return [*waiting, *(each for each in above if each in known and not self.successor(each))]
 
     @cached_property
     def _anchors(self) -> list[Certificate]:
@@ -134,7 +135,7 @@ class Rotation:
     @property
     def has_wanted(self) -> bool:
         """The user's own CA is the cluster's, and no rotation is under way."""
-        return not self.successions and self._anchors == [self.wanted]
+        return not self.successions and not self.unserved and self._anchors == [self.wanted]
 
     @cached_property
     def old_leaves(self) -> list[tuple[LeafFile, Succession]]:

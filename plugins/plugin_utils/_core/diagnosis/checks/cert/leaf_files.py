@@ -69,13 +69,16 @@ class LeafFile:
             if identity.role == "peer" and isinstance(identity.service, Member) and not identity.service.is_up:
                 yield serves(identity.service)
 
-    def successor(self, options: Options, add_sans: Iterable[str] = ()) -> Template:
-        """As long-lived as the old one, unless that would leave it due."""
+    def successor(
+        self, options: Options, add_sans: Iterable[str] = (), above: Sequence[Certificate] | None = None
+    ) -> Template:
+        """As long-lived as the old one, unless that would leave it due. `above` are the CAs over a new issuer."""
         template = Template.like(self.leaf, add_sans)
         least = timedelta(days=2 * max(options.renew_days, options.warning_days))
         wanted = timedelta(days=options.cert_days) if options.cert_days else max(template.lifetime, least)
         # The plan stops it at its issuer's end. A root further up that runs out is about to be extended.
-        upper = [each.not_after - self.host.now for each in self.path[2:] if not is_near(each, self.host.now, options)]
+        above = self.path[2:] if above is None else above
+        upper = [each.not_after - self.host.now for each in above if not is_near(each, self.host.now, options)]
         return replace(template, lifetime=min([wanted, *upper]))
 
     def __str__(self) -> str:
