@@ -9,7 +9,7 @@ from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.discovery.build import build_model
 from tests.unit import pki
 from tests.unit.rotation.test_rotation import rotate, why
-from tests.unit.scene import Scene
+from tests.unit.scene import STARTED, Scene
 from tests.unit.simulation.hosts import Killed
 
 ROOT = pki.authority("root")
@@ -44,7 +44,7 @@ def assert_uses(cluster, *chain):
 
 def under(scene, middle, trusted):
     for node in scene.nodes:
-        node.write(node.paths.ca, "".join(each.pem for each in trusted))
+        node.write(node.paths.ca, "".join(each.pem for each in trusted), modified=STARTED - 60)
         node.write_key(node.paths.ca_key, middle)
         for path in node.issued:
             node.write(path, node.reissue(path, ca=middle).pem + middle.pem)
