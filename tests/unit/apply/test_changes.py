@@ -191,3 +191,12 @@ def test_a_rollback_does_not_prune_the_run_that_it_undoes(carry_out, etc):
         restore = write({"path": etc / name, "backup": [RUN, number]})
         carry_out(restore, run="20260102-000000-0000", command="rollback", keep_runs=1)
     assert [(etc / name).read_text() for name in "ab"] == ["old", "old"]
+
+
+def test_a_new_directory_is_open_to_a_services_user_whatever_the_umask(carry_out, etc):
+    usual = os.umask(0o077)
+    try:
+        carry_out(write({"path": etc / "etcd/pki/ca.crt", "text": "public"}))
+    finally:
+        os.umask(usual)
+    assert [(etc / name).stat().st_mode & 0o777 for name in ("etcd", "etcd/pki")] == [0o755, 0o755]

@@ -45,6 +45,9 @@ def write(context: Context, changes: Sequence[FileChange]) -> List[Recorded]:
     entries = [record.add(change.entry(), change.old if change.has_content else None) for change in needed]
     record.save()
     try:
+        for change in needed:
+            # Under a strict umask, a service's user could not reach a file in a new directory.
+            make_directory(os.path.dirname(change.path))
         atomic.replace_all([change.replacement() for change in needed if change.has_content])
         for change in needed:
             if change.after and not change.has_content:
