@@ -19,7 +19,7 @@ from ..discovery.build import build_model
 from ..formats.etcd_config.types import Config
 from ..formats.etcd_config.urls import Url
 from ..inventory.options import Options
-from ..model.addresses import LISTEN, accepts, apiserver_urls, network_urls, owner, urls_of
+from ..model.addresses import ADVERTISE, LISTEN, accepts, apiserver_urls, dialable, network_urls, owner, urls_of
 from ..model.cluster import Gap, Model
 from ..model.host import Host
 from ..model.links import Failure, Link, Stage
@@ -43,6 +43,7 @@ class Projection:
             if service := self._counterpart(effect):
                 _forget_rejections(effect, service)
             if isinstance(service, Member):
+                _forget_former_urls(effect.before.live_config, service)
                 _close_listeners(effect.before.live_config, service)
         self._results = run_checks(self._future, options)
         members = [effect for effect in effects if isinstance(effect.before, Member)]
@@ -193,6 +194,20 @@ def _forget_rejections(effect: Effect, service: Service) -> None:
     for link in (*given, *(service.links if old != new else ())):
         if link.failure is Failure.CLIENT_REJECTED:
             link.failure = link.stage = None
+
+
+def _forget_former_urls(old: Config, member: Member) -> None:
+    """A URL was tried because the member advertised it. That ends where it advertises another scheme there."""
+    former = {
+        str(dialable(url))
+        for name in ADVERTISE.values()
+        for url in urls_of(old, name)
+        if url not in (new := urls_of(member.config, name))
+        and any((other.host, other.port) == (url.host, url.port) for other in new)
+    }
+    former -= set(member.stored.peer_urls if member.stored else ())
+    for peer in member.cluster.members:
+        peer.links = [link for link in peer.links if link.target is not member or link.url not in former]
 
 
 def _close_listeners(old: Config, member: Member) -> None:

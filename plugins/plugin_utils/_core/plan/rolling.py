@@ -59,8 +59,7 @@ class Rolling:
         if self._cannot_roll(restarting) or not cluster.has_quorum:
             yield from self._together(restarting)
             return
-        # Those that are down come first, since each makes the next restart safer. The leader comes last.
-        for member, effect in sorted(restarting, key=lambda pair: (pair[0].is_up, pair[0].is_leader)):
+        for member, effect in sorted(restarting, key=lambda pair: _turn(pair[0])):
             if member.is_up:
                 self._check_quorum(member, effect)
             yield self._restart(effect, self._availability(member))
@@ -214,6 +213,18 @@ class Rolling:
             instruction = instruction._replace(gate=self._target(effect))
         title = f"update the peer URL of {member.host.name} in the member list"
         return Step(through.host.name, title, (instruction,), reasons_of(effect.tasks), (diff,))
+
+
+def _turn(member: Member) -> tuple[bool, bool, bool]:
+    """Those that are down or cut off come first, since no other's gate can count on them. The leader comes last."""
+    return member.is_up, not is_cut_off(member), member.is_leader
+
+
+def is_cut_off(member: Member) -> bool:
+    """No peer reaches it at its URL in the member list. It may still be up, on the connections that it makes."""
+    stored = member.stored.peer_urls if member.stored else ()
+    tried = [link for link in incoming(member) if link.port == "peer" and link.is_remote and link.url in stored]
+    return bool(tried) and not any(link.works for link in tried)
 
 
 def _may_drop_clients(effect: Effect, options: Options) -> bool:

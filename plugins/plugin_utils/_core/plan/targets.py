@@ -57,13 +57,23 @@ def target(
         api_credentials=next(filter(None, map(_api_credentials, local)), None),
     )
     if isinstance(before, Member):
-        found = found._replace(api_urls=[api_url(apiserver, True) for apiserver in local])
+        found = found._replace(
+            before=_with_first_credentials(found.before, found.after),
+            api_urls=[api_url(apiserver, True) for apiserver in local],
+        )
         return _member(found, before, may_drop_clients, to_be_mended)
     return found._replace(
         other_api_urls=[api_url(other, local=False) for other in cluster.apiservers if other is not before],
         api_urls=[] if may_drop_clients else list(dict.fromkeys(api_url(before, local) for local in (True, False))),
         new_endpoints=[] if may_drop_clients else list(_new_endpoints(before, after)),
     )
+
+
+def _with_first_credentials(before: Setup, after: Setup) -> Setup:
+    """A member that gets its first certificates needs them in its gate, to ask the members that demand one."""
+    names = ("credentials", "peer_credentials", "ca")
+    gained = {name: after.access[name] for name in names if after.access.get(name) and not before.access.get(name)}
+    return before._replace(access={**before.access, **gained})
 
 
 def _words(service: Service, running: Iterable[str] | None) -> list[str]:
