@@ -1,9 +1,11 @@
 """A running cluster, as tests see it. Wherever a host is wanted, its name does too."""
 
+import re
 import secrets
 import subprocess
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +24,21 @@ from .shell import LabError, as_text, in_parallel, run_bytes, wait_until
 from .spec import Spec
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
+# `make_plain` leaves this file on a host, whose member is then asked with whatever scheme its settings have.
+MAY_BE_PLAIN = "/root/may-be-plain"
+
+
+@dataclass(frozen=True)
+class Route:
+    address: str
+    port: int
+    # The CA file, the certificate and the key on the member's host. Without them it is plain HTTP.
+    files: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> list[str]:
+        tls = (f"--{flag}={path}" for flag, path in zip(("cacert", "cert", "key"), self.files, strict=False))
+        return [f"--endpoints={'https' if self.files else 'http'}://{self.address}:{self.port}", *tls]
 
 
 class Cluster:
@@ -115,7 +132,24 @@ class Cluster:
         """Run the real etcdctl on a member's host, against that member's advertised address."""
         # A command that has to succeed outwaits an election, which takes up to 10 s under kubespray's settings.
         patience = ("--dial-timeout=15s", "--command-timeout=15s") if check else ("--dial-timeout=5s",)
-        return self[host].run(self.layout.etcdctl_command(self[host], *patience, *args), check=check)
+        command = self.layout.etcdctl_command(self[host], *patience, *args)
+        if (route := self.client_route(host)) is not None:
+            others = [word for word in command if not word.startswith(("--endpoints=", "--cacert", "--cert", "--key="))]
+            command = [*others[:3], *route.flags, *others[3:]]
+        return self[host].run(command, check=check)
+
+    def client_route(self, host: Host | str) -> Route | None:
+        """How to reach a member that `make_plain` has changed, with TLS as soon as it has any. None for others."""
+        host, paths = self[host], self.paths(host)
+        settings = host.run(["sh", "-c", f'test -e {MAY_BE_PLAIN} && cat "$0"', paths.config], check=False).stdout
+        if not settings:
+            return None
+        ports = [int(port) for port in re.findall(rf"https://{host.address}:(\d379)", settings)]
+        if not ports:
+            return Route(host.address, 2379)
+        # enable_tls has another name for the administrator's pair than the debian layouts.
+        cert, key = (path.replace("/pki/client.", "/pki/admin.") for path in (paths.client_cert, paths.client_key))
+        return Route(host.address, min(ports), (paths.ca, cert, key))
 
     def etcd_works(self, host: Host | str) -> bool:
         """Whether a request through this member reaches a quorum."""

@@ -27,7 +27,7 @@ def tls_context(ca: str, cert_and_key: str) -> ssl.SSLContext:
 
 
 class Connection(http.client.HTTPConnection):
-    def __init__(self, namespace: str, address: str, port: int, context: ssl.SSLContext, timeout: float) -> None:
+    def __init__(self, namespace: str, address: str, port: int, context: ssl.SSLContext | None, timeout: float) -> None:
         super().__init__(address, port, timeout)
         self._namespace = namespace
         self._context = context
@@ -37,7 +37,8 @@ class Connection(http.client.HTTPConnection):
         self.sock.settimeout(self.timeout)
         self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.sock.connect((self.host, self.port))
-        self.sock = self._context.wrap_socket(self.sock, server_hostname=self.host)
+        if self._context:
+            self.sock = self._context.wrap_socket(self.sock, server_hostname=self.host)
 
     def ask(self, path: str, body: object = None, method: str | None = None) -> Any:
         """GET, or POST if there is a body. Returns JSON parsed and anything else as text; raises unless 2xx."""

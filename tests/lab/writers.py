@@ -12,7 +12,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from . import agreement
-from .cluster import CONFIG_MAPS, Cluster
+from .cluster import CONFIG_MAPS, Cluster, Route
 from .grpc import KeyValueClient
 from .host import Host
 from .https import Connection, tls_context
@@ -121,16 +121,22 @@ class Writer(ABC):
 
 
 class SteadyWriter(Writer):
-    """Writes keys to etcd. Each new connection takes the member's current credentials, so it outlives a CA."""
+    """Writes keys to etcd. Each new connection takes the member's current scheme, port and credentials."""
 
     def __init__(self, cluster: Cluster, rate: float = 20) -> None:
         super().__init__(cluster, cluster.members, rate)
 
     def _connect(self, host: Host, timeout: float) -> Link:
         paths = self.cluster.paths(host)
-        context = tls_context(host.read(paths.ca), f"{host.read(paths.client_cert)}\n{host.read(paths.client_key)}")
-        context.set_alpn_protocols(["h2"])
-        connection = Connection(self.cluster.lab.namespace, host.address, 2379, context, timeout)
+        route = self.cluster.client_route(host) or Route(
+            host.address, 2379, (paths.ca, paths.client_cert, paths.client_key)
+        )
+        context = None
+        if route.files:
+            ca, cert, key = map(host.read, route.files)
+            context = tls_context(ca, f"{cert}\n{key}")
+            context.set_alpn_protocols(["h2"])
+        connection = Connection(self.cluster.lab.namespace, host.address, route.port, context, timeout)
         return connection, KeyValueClient(connection).put
 
     def _running(self) -> list[Host]:
