@@ -4,7 +4,7 @@ import sys
 
 from tests.lab import machine
 
-from . import backup, changes, defrag, diagnosis, members, offline
+from . import backup, changes, defrag, diagnosis, members, offline, tls
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -14,6 +14,7 @@ BENCHMARKS = {
         diagnosis.huge_log,
         changes.certificates,
         changes.rotation,
+        tls.enable_tls,
         members.rebuild,
         members.large_rebuild,
         backup.large_backup,

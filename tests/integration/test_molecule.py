@@ -11,6 +11,7 @@ LONG = {
     "rotate_kubeadm": 12,
     "renew_kubeadm": 12,
     "renew_kubespray": 8,
+    "enable_tls": 3,
     "repair": 1,
     "backup": 1,
     "restore": 2,

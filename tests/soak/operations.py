@@ -47,6 +47,8 @@ class Operation:
     replaces_cluster: bool = False
     # The writes since the operation before it began must be gone afterwards.
     goes_back: bool = False
+    # The cluster begins without TLS, and the next run must leave it with TLS alone.
+    begins_plain: bool = False
 
 
 ROLL = Operation("a rolled setting", 11, "repair", {"raftmend_etcd_settings": {"snapshot-count": 4321}})
@@ -76,6 +78,7 @@ OPERATIONS = [
     Operation("backup", 4, "backup", {"raftmend_backup_schedule": "daily", "raftmend_backup_keep": 1}),
     Operation("defrag", 4, "defrag", {"raftmend_defrag_percent": 0, "raftmend_defrag_min_mb": 0}),
     Operation("rotate_ca", 3, "rotate_ca", plans=5),
+    Operation("enable_tls", 3, "enable_tls", plans=6, only_fault="no fault", begins_plain=True),
     Operation("rollback of a rolled setting", 4, "rollback", after=ROLL),
     Operation("rollback of a renewal", 4, "rollback", after=RENEW),
     Operation("a rebuild", 5, "repair", REBUILD, only_fault="a lost disk", changes_members=True),

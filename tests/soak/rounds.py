@@ -9,6 +9,8 @@ from typing import TypeVar
 
 from tests.lab import Cluster, Host, LabError, Spec, SteadyWriter, wait_until
 from tests.lab.controller import Playbook
+from tests.lab.plain import make_plain
+from tests.scenarios.securing import see_only_mutual_tls
 
 from . import judging
 from .faults import FAULTS, NO_FAULT, Fault
@@ -72,6 +74,8 @@ class Play:
     def play(self) -> None:
         """Raises AssertionError or LabError if a promise is broken."""
         cluster, operation = self._cluster, self._round.operation
+        if operation.begins_plain:
+            make_plain(cluster)
         membership = judging.membership(cluster, self._faulty)
         with SteadyWriter(cluster, rate=10) as writer:
             saved = len(writer.acknowledged)
@@ -90,13 +94,15 @@ class Play:
                 judging.wait_until_serving(cluster, self._unharmed(), timeout=60)
             ending = judging.ending(self._start(operation).finish(RUN_SECONDS))
             self.events.append(f"the next run {ending}")
-            must_end_well = operation.changes_members or operation.replaces_cluster
+            must_end_well = operation.changes_members or operation.replaces_cluster or operation.begins_plain
             assert ending == "ended well" or not must_end_well, f"the next run {ending}"
             if operation.goes_back:
                 assert not cluster.etcdctl(self._faulty, "get", unsaved).stdout, (
                     "a write after the backup is still there"
                 )
                 del writer.acknowledged[saved:]
+            if operation.begins_plain:
+                see_only_mutual_tls(cluster)
             if operation.then:
                 assert self._start(operation.then).finish(RUN_SECONDS).rc == 0, f"{operation.then.name} failed"
             self._mend()

@@ -262,6 +262,16 @@ class SurveyHost(NamedTuple):
     directories: Sequence[str] = ()
     # The file whose checksum is wanted.
     program: Optional[str] = None
+    # A directory, the user and the group that must be able to enter it, and the mount through which they do.
+    readers: Sequence[Tuple[str, str, str, str]] = ()
+
+
+class ListCallers(NamedTuple):
+    """Those that are connected to this process at any time within these seconds."""
+
+    output: str
+    pid: int
+    seconds: float
 
 
 class SendFile(NamedTuple):
@@ -366,6 +376,12 @@ class SetBackupTimer(NamedTuple):
 
 class RemoveBackupTimer(NamedTuple):
     pass
+
+
+class RepointBackupTimer(NamedTuple):
+    """Have the timer reach this member as its new files say."""
+
+    target: Target
 
 
 class ListBackups(NamedTuple):
@@ -626,6 +642,7 @@ Instruction = Union[
     CompareHashes,
     MarkMember,
     SurveyHost,
+    ListCallers,
     SendFile,
     AddUser,
     InstallCopies,
@@ -636,6 +653,7 @@ Instruction = Union[
     SaveBackups,
     SetBackupTimer,
     RemoveBackupTimer,
+    RepointBackupTimer,
     ListBackups,
     DrillBackup,
     ExamineSnapshot,

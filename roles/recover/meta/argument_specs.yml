@@ -23,7 +23,8 @@ argument_specs:
           For C(recover) it names the survivor, and for C(restore) one of several clusters.
         type: str
       raftmend_until:
-        description: The phase after which an operation pauses. C(rotate_ca) and C(add_member) have several.
+        description: The phase after which an operation pauses. C(rotate_ca), C(enable_tls) and C(add_member) have
+          several.
         type: str
       raftmend_backup_dir:
         description: The directory on a host that gets the backups and their manifests.

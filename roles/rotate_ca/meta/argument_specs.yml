@@ -5,7 +5,8 @@ argument_specs:
     description: Replace etcd's CA and every leaf, without downtime.
     options:
       raftmend_until:
-        description: The phase after which an operation pauses. C(rotate_ca) and C(add_member) have several.
+        description: The phase after which an operation pauses. C(rotate_ca), C(enable_tls) and C(add_member) have
+          several.
         type: str
       raftmend_rotate_until:
         description: The same as C(raftmend_until), for C(rotate_ca) alone. Here C(drop) means the whole rotation.

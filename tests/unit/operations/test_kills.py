@@ -5,6 +5,7 @@ import pytest
 from plugins.plugin_utils._core.operations.known import OPERATIONS
 from tests.unit.scene import ENV, Scene
 from tests.unit.simulation.backups import verified_backups
+from tests.unit.tls.plain import is_mutual, plain_scene
 
 ROLL = {"etcd_settings": {"snapshot-count": 5}}
 
@@ -32,6 +33,7 @@ CASES = {
     "repair": (None, ROLL, lambda cluster, _before: has_setting(cluster)),
     "renew_certs": (None, {"renew_all": True, "renew_keys": True}, has_new_leaves),
     "rotate_ca": (None, {}, has_new_ca),
+    "enable_tls": (None, {}, lambda cluster, _before: is_mutual(cluster)),
     "backup": (
         None,
         {"backup_schedule": "daily", "backup_keep": 1},
@@ -53,7 +55,8 @@ IRREVERSIBLE = {"add_member", "remove_member"}
 # Their rollback needs consent. test_restore.py kills them after every step.
 RESTORING = {"restore", "recover"}
 # A long operation's steps are shared out over this many tests, so that none comes near the limit for a hang.
-PARTS = {"rotate_ca": 3}
+PARTS = {"rotate_ca": 3, "enable_tls": 6}
+SCENES = {"enable_tls": plain_scene}
 
 
 def assert_sound(cluster):
@@ -62,7 +65,8 @@ def assert_sound(cluster):
     assert [finding.id for finding in diagnosis.findings if finding.severity.value != "info"] == []
     assert all(link.works for service in diagnosis.model.services for link in service.links)
     for node in cluster.scene.members:
-        assert all(node.loaded["etcd"][path]["sha256"] == node.files[path]["sha256"] for path in (ENV, node.paths.ca))
+        read = (path for path in (ENV, node.paths.ca) if path == ENV or path in node.read(ENV))
+        assert all(node.loaded["etcd"][path]["sha256"] == node.files[path]["sha256"] for path in read)
 
 
 @pytest.mark.parametrize("ending", ["finish", "roll back"])
@@ -76,7 +80,7 @@ def assert_sound(cluster):
 )
 def test_an_operation_that_is_killed_after_any_step_is_finished_or_rolled_back(simulate, command, part, ending):
     earlier, options, has_arrived = CASES[command]
-    cluster, moments = simulate(Scene(apiservers=0)), []
+    cluster, moments = simulate(SCENES.get(command, Scene)(apiservers=0)), []
     if earlier:
         cluster.succeed(earlier, **CASES[earlier][1])
     before = cluster.contents()

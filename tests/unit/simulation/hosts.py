@@ -8,6 +8,7 @@ import os
 from types import SimpleNamespace
 
 from plugins.module_utils._host.apply import (
+    callers,
     changes,
     clients,
     gates,
@@ -23,6 +24,7 @@ from plugins.module_utils._host.apply import (
     start,
     step,
     stop,
+    survey,
 )
 from plugins.module_utils._host.apply.backup import timer_state
 from plugins.module_utils._host.apply.restore import records
@@ -64,6 +66,8 @@ class Hosts:
         self.restarts_until_killed = None
         # Says of a node that has just started whether its program exits again.
         self.crashes = lambda _node: False
+        # By host, the address of each client that is connected to its member, and the port.
+        self.callers = {}
         self.disk = self._network = None
         self._stand_in()
 
@@ -121,6 +125,10 @@ class Hosts:
         patch(start, "try_grpc", lambda url, pair, _timeout: {"works": "stage" not in self._probe(url, "client", pair)})
         patch(clients, "dialled_from_elsewhere", lambda _ports: {})
         patch(clients, "find_processes", lambda _programs: [])
+        patch(callers, "connections_of", self._connections)
+        patch(callers, "time", SimpleNamespace(monotonic=self._tick, sleep=lambda _seconds: None))
+        patch(survey, "_why_unreached", lambda _place, _timeout: None)
+        patch(survey, "start", SimpleNamespace(listener_faults=lambda _listeners: []))
         for module in (members, clients):
             patch(module, "probe", self._probe)
         patch(members, "prove_on_peer_port", self._refuse)
@@ -191,6 +199,10 @@ class Hosts:
     def _probe(self, url, port, credentials, _timeout=None):
         return self._net().probe(self.disk.node, url, port, self.disk.outside(credentials))
 
+    def _connections(self, _pid):
+        connected = self.callers.get(self.disk.node.name, ())
+        return [{"listener": ("0.0.0.0", port), "remote": address, "holder": None} for address, port in connected]
+
     def _request(self, path, body):
         membership.change(self.scene, path, body)
         self._network = None
@@ -201,7 +213,7 @@ class Hosts:
 
     def _member_at(self, access):
         for url in access["client_urls"]:
-            for credentials in access["credentials"]:
+            for credentials in access["credentials"] or [None]:
                 if "stage" not in (facts := self._probe(url, "client", credentials)):
                     return next((node for node in self.scene.nodes if node.address == facts["address"]), self.disk.node)
         return None

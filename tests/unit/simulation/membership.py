@@ -1,5 +1,6 @@
 """How the members of a Scene come and go: etcd's rules for its member list, and for a start."""
 
+import re
 from types import SimpleNamespace
 
 from plugins.module_utils._host.apply import agreement, membership
@@ -27,6 +28,8 @@ def change(scene, path, body):
         scene.stored.append({"ID": str(highest + 0x10), **body})
     elif path.endswith("member/remove"):
         scene.stored.remove(entry)
+    elif path.endswith("member/update"):
+        entry["peerURLs"] = list(body["peerURLs"])
     elif path.endswith("member/promote"):
         del entry["isLearner"]
 
@@ -36,6 +39,7 @@ def admit(disk):
     node, wal = disk.node, disk.root / "var/lib/etcd/member/wal"
     stored, env = node.scene.stored, node.processes["etcd"]["env"]
     if wal.exists():
+        _publish_scheme(node)
         return any(f"{int(entry['ID']):x}" == wal_identity(str(wal))[0] for entry in stored)
     entry = next((entry for entry in stored if entry["peerURLs"] == [node.peer_url] and "name" not in entry), None)
     listed = sorted(pair.partition("=")[2] for pair in env["ETCD_INITIAL_CLUSTER"].split(","))
@@ -47,3 +51,10 @@ def admit(disk):
     node.storage.update(has_wal=True, db_bytes=20 << 20, member_id=ids[0], cluster_id=ids[1])
     write_wal(wal, *ids)
     return True
+
+
+def _publish_scheme(node):
+    """A member that starts tells the cluster its client URLs."""
+    found = re.search(r"(?i)advertise.client.urls=(https?):", node.read(node.paths.config))
+    for entry in (entry for entry in node.scene.stored if found and entry["ID"] == str(node.member_id)):
+        entry["clientURLs"] = [re.sub("^https?", found[1], url) for url in entry.get("clientURLs", ())]

@@ -5,6 +5,7 @@ from typing import Any, Callable, Dict
 from .. import protocol
 from . import (
     agreement,
+    callers,
     changes,
     copies,
     data,
@@ -75,6 +76,7 @@ CHANGING: Handlers = {
     protocol.WriteFiles: _write_files,
 }
 READ_ONLY: Handlers = {
+    protocol.ListCallers: callers.list_callers,
     protocol.ReadJournal: history.read_journal,
     protocol.SurveyHost: survey.survey,
 }

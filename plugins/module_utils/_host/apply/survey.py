@@ -1,4 +1,4 @@
-"""Look at a host that is to become a member, before anything is put there. It only reads."""
+"""Look at a host before anything is put there. It only reads."""
 
 import errno
 import functools
@@ -10,6 +10,7 @@ from typing import Iterator, Optional, Tuple
 from ..etcd.storage import has_wal, nearest
 from ..protocol import SurveyHost
 from ..system.commands import which
+from ..system.files import obstacle
 from ..system.parallel import gather
 from . import atomic, start
 from .context import Context
@@ -58,3 +59,8 @@ def _path_faults(instruction: SurveyHost) -> Iterator[str]:
             yield f"{place} is not a directory"
         elif os.statvfs(place).f_flag & os.ST_RDONLY:
             yield f"{place} is on a file system that is read-only"
+    for directory, user, group, mount in instruction.readers:
+        closed = obstacle(nearest(directory), user, group, mount, access=1)
+        # A container does not pass through the directories above its mount.
+        if closed and (closed + "/").startswith(mount.rstrip("/") + "/"):
+            yield f"its user {user} may not enter {closed}"

@@ -32,6 +32,7 @@ from .requests.data import data_request
 from .requests.node import node_request
 from .requests.unit_host import unit_host_request
 from .requests.vitals import vitals_request
+from .tls_files import files_beside, files_for_tls
 
 _LISTENERS = (*LISTEN.values(), "listen-metrics-urls", "listen-client-http-urls")
 _PKI_SETTING = re.compile(r"(cert|key|ca|crl)-?file$")
@@ -155,6 +156,9 @@ def _pki_files(model: Model, host: Host, services: Sequence[Service], options: O
         for identity in service.identities.values():
             files += map(File, partner_paths(identity.cert.path, identity.key.path))
         files += map(File, (*probe_files(service), *_wanted_files(service, options)))
+        files += files_for_tls(model, service)
+        for file in files_beside(model, service):
+            want(file)
         if isinstance(service, ApiServer):
             files += [File(path) for paths in usual_files(model, service) for path in paths]
         for file in (*files, file_of(service, "client-crl-file"), file_of(service, "peer-crl-file")):

@@ -201,6 +201,10 @@ class Options:
     ca_days: int | None = _option(None, _days)
     rotate_until: str = _option("drop", _OneOf(("prepare", "trust", "leaves", "verify", "drop")))
 
+    # The move to TLS
+    tls_port_offset: int = _option(5000, _between(1, 65_534))
+    cut_off_clients: bool = _option(False, _boolean)
+
     @property
     def login(self) -> dict[str, str] | None:
         return {"user": self.etcd_user, "password": self.etcd_password or ""} if self.etcd_user else None

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .cluster import Cluster, StoredMember
     from .links import Link
 
+FIRST_NAME_FIXED = Version(1, 16, 3)
+
 
 class State(Enum):
     RUNNING = "running"
@@ -164,6 +166,11 @@ class ApiServer(Service):
     @property
     def endpoints(self) -> tuple[str, ...]:
         return self.config.items("etcd-servers")
+
+    @property
+    def checks_first_name(self) -> bool:
+        """Whether it checks every member's certificate against the name of its first endpoint."""
+        return bool(self.version and Version(1, 13) <= self.version < FIRST_NAME_FIXED)
 
 
 @dataclass(eq=False)

@@ -10,8 +10,21 @@ from .restore.recover import RECOVERY
 from .restore.restore import RESTORATION
 from .rollback.operation import ROLLBACK
 from .rotation.operation import ROTATION
+from .tls.operation import ENABLE_TLS
 
 OPERATIONS = {
     operation.command: operation
-    for operation in (REPAIR, RENEWAL, ROTATION, ROLLBACK, BACKUP, ADDITION, REMOVAL, RESTORATION, RECOVERY, DEFRAG)
+    for operation in (
+        REPAIR,
+        RENEWAL,
+        ROTATION,
+        ROLLBACK,
+        BACKUP,
+        ADDITION,
+        REMOVAL,
+        RESTORATION,
+        RECOVERY,
+        DEFRAG,
+        ENABLE_TLS,
+    )
 }

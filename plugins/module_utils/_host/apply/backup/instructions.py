@@ -28,6 +28,7 @@ def _list(context: Context, instruction: protocol.ListBackups) -> None:
 CHANGING: Dict[type, Callable[[Context, Any], None]] = {
     protocol.DrillBackup: drill.drill,
     protocol.RemoveBackupTimer: timer.remove,
+    protocol.RepointBackupTimer: timer.repoint,
     protocol.SaveBackups: _save,
     protocol.SetBackupTimer: timer.install,
 }

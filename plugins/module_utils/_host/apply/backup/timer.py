@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from ...protocol import RemoveBackupTimer, SetBackupTimer, StepFailed, to_json
+from ...protocol import RemoveBackupTimer, RepointBackupTimer, SetBackupTimer, StepFailed, to_json
 from ...system.commands import run
 from .. import atomic
 from ..context import Context
@@ -81,6 +81,22 @@ def remove(context: Context, _instruction: RemoveBackupTimer) -> None:
             os.unlink(path)
             context.changed = True
     _systemctl("daemon-reload")
+
+
+def repoint(context: Context, instruction: RepointBackupTimer) -> None:
+    """The job holds the operator's secrets, so it is changed here, and stays out of the journal."""
+    target, path = instruction.target, own_path("job.json")
+    try:
+        stored = json.loads((atomic.read(path) or b"").decode())
+        members = [member for member in stored["job"]["members"] if member["cluster_id"] == target.cluster_id]
+    except (ValueError, KeyError, TypeError):
+        context.notes.append(f"{path} is missing or damaged; set raftmend_backup_schedule again")
+        return
+    for member in members:
+        member["access"] = dict(target.after.access, etcdctl=[])
+        others = (entry for entry in target.stored_members if entry["id"] != target.member_id)
+        member["voters"] = [entry for entry in others if not entry["is_learner"]]
+    atomic.write_private(path, json.dumps(stored, indent=1, sort_keys=True).encode())
 
 
 def run_service() -> Outcome:

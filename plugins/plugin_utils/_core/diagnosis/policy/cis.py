@@ -126,20 +126,20 @@ CONTROLS = (
         "2.1",
         "the client port has a certificate and a key",
         _settings("cert-file", "key-file"),
-        "Set cert-file and key-file, and move the clients to https.",
+        "Set cert-file and key-file, and move the clients to https. raftmend.etcd.enable_tls does that.",
     ),
     _control(
         "2.2",
         "clients must show a certificate",
         _settings("client-cert-auth"),
-        "Give every client a certificate, then set client-cert-auth to true.",
+        "Give every client a certificate, then set client-cert-auth to true. raftmend.etcd.enable_tls does that.",
     ),
     _control("2.3", "auto-tls is off", _settings("auto-tls", wanted=False), "Issue certificates, and remove auto-tls."),
     _control(
         "2.4",
         "the peer port has a certificate and a key",
         _settings("peer-cert-file", "peer-key-file"),
-        "Set peer-cert-file and peer-key-file, and move the peer URLs to https.",
+        "Set peer-cert-file and peer-key-file, and move the peer URLs to https. raftmend.etcd.enable_tls does that.",
     ),
     _control(
         "2.5", "peers must show a certificate", _settings("peer-client-cert-auth"), "Set peer-client-cert-auth to true."

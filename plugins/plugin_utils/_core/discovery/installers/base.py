@@ -15,6 +15,8 @@ from ..definition import Definition
 
 # Where kubespray, Red Hat and Debian keep the settings of etcd's unit.
 ENV_FILES = ("/etc/etcd.env", "/etc/etcd/etcd.conf", "/etc/default/etcd")
+# Where `enable_tls` puts the certificates, unless an installer has a place of its own.
+PKI_DIR = "/etc/etcd/pki"
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Installer:
             env = {variable.name: variable.value for variable in member.launch.env}
             if env.get("ETCDCTL_CERT") and env.get("ETCDCTL_KEY"):
                 yield ClientFiles("admin", env["ETCDCTL_CERT"], env["ETCDCTL_KEY"], env.get("ETCDCTL_CACERT"))
+            if (trust := member.trusts.get("client")) and member.config.text("cert-file") == f"{PKI_DIR}/server.crt":
+                yield ClientFiles("admin", f"{PKI_DIR}/admin.crt", f"{PKI_DIR}/admin.key", trust.file.path)
 
     def pki_patterns(self, member: Member) -> Iterator[str]:
         """Further files to look at on a member's host, such as the CA's key."""

@@ -121,7 +121,8 @@ TLS_NOT_IN_FORCE = Kind(
     "config.tls_not_in_force",
     symptom="Certificates are configured, yet traffic is plain text or anyone may connect.",
     cause="A listener is http, auto-tls discards the CA, or TLS keys stand at the top level of the config file.",
-    fix="Give every client and peer a certificate first, then put TLS in force one member at a time.",
+    fix="Give every client and peer a certificate first, then put TLS in force one member at a time. "
+    "For an http listener, the playbook enable_tls does both.",
     errors=(
         "scheme is HTTP while key and cert files are present",
         "scheme is HTTP while --client-cert-auth is enabled",
@@ -131,7 +132,8 @@ NO_CLIENT_AUTH = Kind(
     "config.no_client_auth",
     symptom="A TLS port accepts callers that have no certificate.",
     cause="The listener has no trusted CA or, before 3.4, no client-cert-auth.",
-    fix="Give every caller a certificate, then set trusted-ca-file and client-cert-auth, or their peer- forms.",
+    fix="Give every caller a certificate, then set trusted-ca-file and client-cert-auth, or their peer- forms. "
+    "The playbook enable_tls does that.",
 )
 NO_COMPACTION = Kind(
     "config.no_compaction",

@@ -14,6 +14,7 @@ from ...model.cluster import Model
 from ...model.host import Host
 from ...plan.history import ROLLBACK, PastRun, past_runs
 from ..rotation.phases import COMMAND as ROTATE
+from ..tls.phases import COMMAND as ENABLE_TLS
 from .planning import Journals, by_subject
 
 
@@ -37,6 +38,8 @@ def _ties(model: Model, run: PastRun, journals: Journals, later: PastRun) -> Ite
     files = list(_files_in_force(later))
     if files and run.command == later.command == ROTATE and any(journals.values()):
         yield "has gone on to rotate the CA"
+    if files and run.command == later.command == ENABLE_TLS and any(journals.values()):
+        yield "has gone on with the move to TLS"
     touched = {(host, entry.get("path")) for host, journal in journals.items() for entry in journal}
     if again := [f"{path} on {host.name}" for host, path in files if (host.name, path) in touched]:
         yield f"has changed {listed(again, most=3)} again"

@@ -1,4 +1,4 @@
-"""Undo a past run. A rotation goes back phase by phase, a restore by its records, and any other run in one plan."""
+"""Undo a past run. A rotation or a move to TLS goes back by phases, a restore by its records, any other at once."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ def check_participants(evidence: Evidence, model: Model, run: PastRun, may_leave
         way_on = (
             f"To undo the run on the other hosts alone, run again with --limit '{pattern}' -e raftmend_run={run.id}."
             if may_leave_out
-            else "A rotation goes back on every host or on none. raftmend.etcd.rotate_ca can still go forward."
+            else f"Such a run goes back on every host or on none. raftmend.etcd.{run.command} can still go forward."
         )
         raise RaftmendError(" ".join([f"Run {run.id} is not undone.", *(silent[name] for name in missed), way_on]))
     return left_out

@@ -55,12 +55,7 @@ def plan_undoing(
 ) -> Plan:
     """Without `may_break`, nothing comes back that stops a service, whatever raftmend_allow says."""
     model = diagnosis.model
-    undoings = [
-        (remedy, entries)
-        for host, journal in journals.items()
-        for entries in by_subject(journal)
-        for remedy in _undo(model, model.hosts[host], run, entries, journal)
-    ]
+    undoings = undoings_of(model, run, journals)
     remedies = tuple(remedy for remedy, _unused in undoings)
     mended = {finding for _unused, entries in undoings for entry in entries for finding in entry["critical"]}
     foreseen = _new_critical(evidence, diagnosis, remedies, options)
@@ -104,6 +99,28 @@ def by_subject(journal: Sequence[Json]) -> list[list[Json]]:
     for entry in journal:
         groups[entry["kind"], entry.get("path") or entry["member_id"]].append(entry)
     return list(groups.values())
+
+
+def files_in_force(journal: Sequence[Json], phase_id: str) -> list[Json]:
+    """The phase's entries whose change has not been undone yet."""
+    own = [entry for entry in journal if phase_id in entry["findings"]]
+    first = {entry["path"]: entry["number"] for entry in reversed(own)}
+    earlier = {
+        (entry["path"], _checksum(entry["before"]))
+        for entry in journal
+        if entry["number"] <= first.get(entry["path"], -1)
+    }
+    return [entry for entry in own if (entry["path"], _checksum(entry["now"])) not in earlier]
+
+
+def undoings_of(model: Model, run: str, journals: Journals) -> list[tuple[Remedy, list[Json]]]:
+    """Each remedy with the entries that it undoes. Raises RaftmendError where somebody has changed one since."""
+    return [
+        (remedy, entries)
+        for host, journal in journals.items()
+        for entries in by_subject(journal)
+        for remedy in _undo(model, model.hosts[host], run, entries, journal)
+    ]
 
 
 def _undo(model: Model, host: Host, run: str, entries: list[Json], journal: Sequence[Json]) -> Iterator[Remedy]:

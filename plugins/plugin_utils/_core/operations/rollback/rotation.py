@@ -19,7 +19,7 @@ from ...plan.types import EVERYWHERE, Plan, refused
 from ..renewal.due import unread_hosts
 from ..renewal.readers import stale_plugins
 from ..rotation.phases import RotationPhase
-from .planning import Journals, by_subject, plan_undoing
+from .planning import Journals, by_subject, files_in_force, plan_undoing
 from .restored import as_restored, restored_facts
 
 # Undoing one of these phases removes what a network plugin with older files still needs.
@@ -107,28 +107,16 @@ def _after_undoing(evidence: Evidence, model: Model, journals: Journals, undone:
 
 def phases_in_force(journals: Journals) -> dict[RotationPhase, Journals]:
     """The latest first, each with its entries."""
-    by_phase = {phase: {host: _in_force(each, phase) for host, each in journals.items()} for phase in RotationPhase}
+    by_phase = {
+        phase: {host: files_in_force(each, phase.id) for host, each in journals.items()} for phase in RotationPhase
+    }
     if any(by_phase[RotationPhase.DROP].values()):
         # The new CA's files are absent as before the rotation, and must come back before its key is overwritten.
         tidied = {
             host: [entry for entry in entries if RotationPhase.TIDY.id in entry["findings"]]
             for host, entries in journals.items()
         }
-        by_phase[RotationPhase.TIDY] = {host: _in_force(each, RotationPhase.TIDY) for host, each in tidied.items()}
+        by_phase[RotationPhase.TIDY] = {
+            host: files_in_force(each, RotationPhase.TIDY.id) for host, each in tidied.items()
+        }
     return {phase: entries for phase, entries in reversed(by_phase.items()) if any(entries.values())}
-
-
-def _in_force(journal: Sequence[Json], phase: RotationPhase) -> list[Json]:
-    """The phase's entries whose change has not been undone yet."""
-    own = [entry for entry in journal if phase.id in entry["findings"]]
-    first = {entry["path"]: entry["number"] for entry in reversed(own)}
-    earlier = {
-        (entry["path"], _checksum(entry["before"]))
-        for entry in journal
-        if entry["number"] <= first.get(entry["path"], -1)
-    }
-    return [entry for entry in own if (entry["path"], _checksum(entry["now"])) not in earlier]
-
-
-def _checksum(state: Json | None) -> str | None:
-    return state["sha256"] if state else None

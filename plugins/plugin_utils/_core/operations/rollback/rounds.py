@@ -17,10 +17,12 @@ from ...plan.types import OUTSIDE_LIMIT, Plan, Refusal, Step
 from ..renewal.due import unread_hosts
 from ..rotation.phases import COMMAND as ROTATE
 from ..rotation.state import is_next_authority
+from ..tls.phases import COMMAND as ENABLE_TLS
 from .later_runs import check_later_runs
 from .participants import check_participants, unknown_hosts
 from .planning import Journals, plan_undoing, reading_steps, run_to_undo
 from .rotation import undo_rotation
+from .tls import check_is_not_redone_at_once, undo_tls
 
 
 def command_to_undo(model: Model, options: Options) -> str:
@@ -40,12 +42,15 @@ def plan_round(evidence: Evidence, diagnosis: Diagnosis, journals: Journals, opt
     if past is None:
         return Plan(notes=("No host has a run to undo.", *_unread(model)))
     try:
-        left_out = check_participants(evidence, model, past, may_leave_out=past.command != ROTATE) if is_first else []
+        is_whole = past.command in (ROTATE, ENABLE_TLS)
+        left_out = check_participants(evidence, model, past, may_leave_out=not is_whole) if is_first else []
         if is_first:
             check_reversible(evidence, past)
             check_later_runs(evidence, model, past, journals)
         if past.command == ROTATE:
             plan = undo_rotation(evidence, diagnosis, past.id, journals, options, is_first)
+        elif past.command == ENABLE_TLS:
+            plan = undo_tls(evidence, diagnosis, past.id, journals, options, is_first)
         else:
             plan = _undo_at_once(evidence, diagnosis, past, journals, options)
     except RaftmendError as error:
@@ -74,6 +79,8 @@ def _undo_at_once(
             f"Run {past.id} took a rotation back, and undoing that in one go would part the members. "
             "To replace the CA after all, run raftmend.etcd.rotate_ca."
         )
+    if past.command == ROLLBACK:
+        check_is_not_redone_at_once(diagnosis.model, past.id, journals)
     plan = plan_undoing(evidence, diagnosis, past.id, journals, options, may_break=True)
     if plan.steps and options.run is None and (unread := unread_hosts(diagnosis.model)):
         raise RaftmendError(

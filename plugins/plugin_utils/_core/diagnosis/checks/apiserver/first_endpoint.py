@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ....common.finding_kinds import FixMode, Kind, Severity
-from ....common.versions import Version
 from ....common.wording import listed
 from ....formats.etcd_config.apiserver import OVERRIDES, SERVERS
 from ....formats.x509.names import missing_sans
@@ -15,7 +14,7 @@ from ....model.addresses import endpoint_url, network_urls
 from ....model.cluster import Model
 from ....model.links import Link
 from ....model.pki import Identity
-from ....model.services import ApiServer
+from ....model.services import FIRST_NAME_FIXED, ApiServer
 from ... import capabilities
 from ...findings import Finding, Fix, advice, automatic
 from ...registry import check
@@ -32,8 +31,7 @@ FIRST_ENDPOINT = Kind(
     "dead, a live one is put first, which only limits the damage. Kubernetes 1.16.3 ends the bug.",
     errors=("x509: certificate is valid for", "Unable to create storage backend", "remote error: tls: bad certificate"),
 )
-_FIRST_AFFECTED, _FIXED = Version(1, 13), Version(1, 16, 3)
-_UPGRADE = f"Kubernetes {_FIXED} ends the bug."
+_UPGRADE = f"Kubernetes {FIRST_NAME_FIXED} ends the bug."
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def _serves(link: Link) -> bool:
 
 @check
 def first_endpoints(model: Model, _options: Options) -> Iterator[Finding]:
-    affected = (each for each in model.apiservers if each.version and _FIRST_AFFECTED <= each.version < _FIXED)
+    affected = (each for each in model.apiservers if each.checks_first_name)
     if lists := [endpoints for apiserver in affected for endpoints in _lists(apiserver) if endpoints.refused]:
         yield _finding(model, lists)
 

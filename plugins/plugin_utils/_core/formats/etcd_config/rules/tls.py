@@ -124,7 +124,7 @@ def _plain_listener(side: _Side, listener: str, resolved: Resolved) -> Problem |
         return None
     summary = f"{resolved.key(given[0])} is set, but {resolved.key(listener)} has {plain[0]}: "
     summary += f"{side.who} there need no certificate, and talk in plain text."
-    advice = f"Move the {side.who} to https, then make the listener https."
+    advice = f"raftmend.etcd.enable_tls moves the {side.who} to https without downtime, and then closes plain HTTP."
     origins = map(resolved.config.origin, (listener, given[0]))
     return concern(TLS_NOT_IN_FORCE, Severity.WARNING, summary, advice, origins)
 
@@ -152,7 +152,8 @@ def _unchecked_callers(side: _Side, resolved: Resolved) -> Problem | None:
         return concern(MISSING_SETTING, Severity.WARNING, summary, f"Set {ca} to the CA of the {side.who}.", origins)
     summary = f"{urls[0]} accepts {side.who} without a certificate: {resolved.key(auth)} is false."
     severity = Severity.INFO if all(url.is_local for url in urls) and not config.text(ca) else Severity.WARNING
-    return concern(NO_CLIENT_AUTH, severity, summary, f"Once all {side.who} have one, set {auth} and {ca}.", origins)
+    advice = f"Once all {side.who} have one, set {auth} and {ca}. raftmend.etcd.enable_tls does that without downtime."
+    return concern(NO_CLIENT_AUTH, severity, summary, advice, origins)
 
 
 RULES = (key_pairs, exclusions, http2_ciphers, in_force)

@@ -1,0 +1,12 @@
+---
+- name: Move etcd to mutual TLS
+  hosts: "{{ query('raftmend.etcd.scope') }}"
+  strategy: linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Move to TLS
+      ansible.builtin.import_role:
+        name: raftmend.etcd.enable_tls
+        # The role checks its variables itself, with better messages.
+        rolespec_validate: false
