@@ -10,7 +10,10 @@ from ..common.versions import Version
 from ..diagnosis.checks.member.start_rule import why_not_rejoin, why_not_start
 from ..diagnosis.remedies import Restart, SetPeerUrls, Start
 from ..discovery.find_services import sources
+from ..formats.etcd_config.apiserver import OVERRIDES
 from ..formats.launch.pod import same_pod
+from ..model.addresses import endpoint_url, owner
+from ..model.cluster import Model
 from ..model.services import Member, Service, State
 from .drafts import Draft, Drafts
 from .edited_service import reread
@@ -50,7 +53,9 @@ class Effect:
         return Refused(why, self.tasks)
 
 
-def effect_on(service: Service, drafts: Drafts, tasks: Sequence[Task], accepts_pending: bool) -> Effect | None:
+def effect_on(
+    model: Model, service: Service, drafts: Drafts, tasks: Sequence[Task], accepts_pending: bool
+) -> Effect | None:
     local = [draft for draft in drafts.on(service.host) if not draft.is_copy]
     after = reread(service, drafts.texts(service.host)) if local else service
     used = [draft for draft in local if draft.concerns(service) or draft.concerns(after) or _shadows(draft, service)]
@@ -60,7 +65,7 @@ def effect_on(service: Service, drafts: Drafts, tasks: Sequence[Task], accepts_p
     involved = [*(task for draft in used for task in draft.tasks), *(task for task, _unused in wishes)]
     effect = Effect(service, after, [], list(dict.fromkeys(involved)))
     effect.peer_urls = next((wish.urls for _unused, wish in wishes if isinstance(wish, SetPeerUrls)), None)
-    _check_data_stays(effect, used)
+    _check_data_stays(model, effect, used)
 
     configuration = [draft for draft in used if _configures(draft, service) or _configures(draft, after)]
     read_once = [draft for draft in used if draft.changes_content and _is_read_once(draft, service)]
@@ -146,9 +151,11 @@ def _starts_on_request(effect: Effect, wishes: Sequence[tuple[Task, object]]) ->
     return False
 
 
-def _check_data_stays(effect: Effect, used: list[Draft]) -> None:
+def _check_data_stays(model: Model, effect: Effect, used: list[Draft]) -> None:
     before, after = effect.before, effect.after
     moved = sorted(differences(before.config, after.config) & _PLACE_OF_DATA[before.program])
+    if OVERRIDES in moved and _overridden(model, before) == _overridden(model, after):
+        moved.remove(OVERRIDES)
     editors = [task for draft in used if _configures(draft, after) for task in draft.tasks]
     if moved and (unasked := [task for task in editors if not task.request.allowed]):
         name = moved[0]
@@ -157,6 +164,17 @@ def _check_data_stays(effect: Effect, used: list[Draft]) -> None:
             f"If that is meant, add {unasked[0].request.id} to raftmend_allow.",
             unasked,
         )
+
+
+def _overridden(model: Model, apiserver: Service) -> list[tuple[str, set[Member | str]]]:
+    """Each resource with the members that keep it. A URL that is no member's stands for itself."""
+
+    def keeper(text: str) -> Member | str:
+        url = endpoint_url(apiserver.config, text)
+        return (owner(url, apiserver.host, model.members, "client") if url else None) or text
+
+    overrides = (item.partition("#") for item in apiserver.config.items(OVERRIDES))
+    return [(resource, {keeper(text) for text in urls.split(";")}) for resource, _unused, urls in overrides]
 
 
 def _check_start(effect: Effect, drafts: Drafts, configuration: list[Draft], accepts_pending: bool) -> None:

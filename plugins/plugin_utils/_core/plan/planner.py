@@ -199,7 +199,7 @@ def _effects(model: Model, drafts: Drafts, tasks: Sequence[Task], options: Optio
     effects = []
     for service in model.services:
         try:
-            effect = effect_on(service, drafts, tasks, accepts_pending=PENDING in options.allow or not restart)
+            effect = effect_on(model, service, drafts, tasks, accepts_pending=PENDING in options.allow or not restart)
         except RaftmendError as error:
             editors = (task for draft in drafts.on(service.host) for task in draft.tasks)
             raise Refused(f"The new files would not be readable: {error}", editors) from None
