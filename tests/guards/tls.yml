@@ -4,6 +4,12 @@
   body: return iter(())
   tests: tests/unit/tls/test_enable_tls.py::test_other_clients_stop_it_before_a_port_closes
 
+- guard: The consent to close plain HTTP does not also close the temporary ports.
+  file: plugins/plugin_utils/_core/operations/tls/operation.py
+  function: _may_cut_off
+  body: return situation.options.cut_off_clients
+  tests: tests/unit/tls/test_enable_tls.py::test_one_consent_covers_one_stop_and_names_who_is_cut_off
+
 - guard: What would stop a later phase of the move to TLS stops it before the first change.
   file: plugins/plugin_utils/_core/operations/tls/blockers.py
   function: against_beginning

@@ -9,7 +9,8 @@ argument_specs:
           several.
         type: str
       raftmend_cut_off_clients:
-        description: Consent for C(enable_tls) to close a port to which other clients are still connected.
+        description: Consent for C(enable_tls) to close a port to which other clients are still connected. In one
+          run it covers C(close) or C(tidy), not both.
         type: bool
         default: false
       raftmend_tls_port_offset:

@@ -8,6 +8,15 @@ from plugins.module_utils._host.apply import survey
 from plugins.module_utils._host.redaction.profile_text import PROFILE
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.diagnosis.checks.client.etcdctl_profile import install, settings_for
+from plugins.plugin_utils._core.diagnosis.checks.config.settings import change
+from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.operations.engine.types import Situation
+from plugins.plugin_utils._core.operations.tls.callers import listing_steps, still_connected
+from plugins.plugin_utils._core.operations.tls.move import Move
+from plugins.plugin_utils._core.operations.tls.operation import ENABLE_TLS
+from plugins.plugin_utils._core.operations.tls.phases import TlsPhase
+from plugins.plugin_utils._core.plan.planner import make_plan
+from plugins.plugin_utils._core.plan.types import Request
 from tests.unit import pki
 from tests.unit.scene import ENV, Scene
 from tests.unit.simulation.hosts import Killed
@@ -19,6 +28,10 @@ SSL = "/etc/ssl/etcd/ssl"
 def refusals(cluster, command="enable_tls", **options):
     run = cluster.run(command, **options)
     return " ".join(f"{each.host}: {each.why}" for plan in run.plans for each in plan.refusals)
+
+
+def notes(run):
+    return " ".join(note for plan in run.plans for note in plan.notes)
 
 
 def assert_arrived(cluster):
@@ -139,8 +152,11 @@ def test_other_clients_stop_it_before_a_port_closes(simulate):
     assert "node2: These clients still use the temporary port: 198.51.100.8 (port 7379). " in refusals(cluster)
     assert "http://" not in running(node)["listen-client-urls"] and ":7379" in running(node)["listen-client-urls"]
 
-    # It was given both ports.
+    # One address may be two programs, of which only one has moved.
     cluster.hosts.callers["node2"] += [("198.51.100.8", 2379)]
+    assert "198.51.100.8 (port 7379). Port 2379 also has a client at 198.51.100.8" in refusals(cluster)
+
+    cluster.hosts.callers["node2"] = [("198.51.100.8", 2379)]
     cluster.succeed("enable_tls")
     assert_arrived(cluster)
 
@@ -150,6 +166,111 @@ def test_the_user_can_have_other_clients_cut_off(simulate):
     cluster.hosts.callers["node2"] = [("198.51.100.7", 2379)]
     cluster.succeed("enable_tls", cut_off_clients=True)
     assert is_mutual(cluster)
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_one_consent_covers_one_stop_and_names_who_is_cut_off(simulate, is_killed):
+    cluster = simulate(plain_scene(sides=["client"], keep_files=True, members=1, apiservers=0))
+    cluster.hosts.callers["node1"] = [("198.51.100.7", 2379), ("198.51.100.8", 7379)]
+    node, consent = cluster.scene["node1"], {"cut_off_clients": True, "allow_downtime": True}
+
+    def die_once_closed():
+        if "http://" not in running(node)["listen-client-urls"]:
+            raise Killed
+
+    if is_killed:
+        with pytest.raises(Killed):
+            cluster.run("enable_tls", die_once_closed, **consent)
+    run = cluster.run("enable_tls", **consent)
+    (refusal,) = run.plans[-1].refusals
+    assert "temporary port: 198.51.100.8 (port 7379)" in refusal.why and "covered only the phase close" in refusal.why
+    assert ":7379" in running(node)["listen-client-urls"]
+    assert is_killed or "plain HTTP: 198.51.100.7 (port 2379). raftmend_cut_off_clients lets" in notes(run)
+
+    assert "198.51.100.8 (port 7379). raftmend_cut_off_clients lets" in notes(cluster.run("enable_tls", **consent))
+    assert is_mutual(cluster)
+
+
+def test_a_process_that_is_on_both_ports_loses_nothing():
+    scene = Scene(members=1, apiservers=0)
+    scene["node1"].set({"listen-client-urls": "https://203.0.113.11:2379,https://203.0.113.11:7379"})
+    restart_all(scene)
+    move = Move(scene.diagnose().model, Options())
+    ((listing,),) = (step.instructions for step in listing_steps(move, TlsPhase.TIDY))
+    connections = [(7, 2379), (7, 7379), (8, 7379)]
+    callers = [{"pid": pid, "port": port, "address": "203.0.113.11", "program": "app"} for pid, port in connections]
+    ((_host, connected),) = still_connected(move, TlsPhase.TIDY, {listing.output: callers})
+    assert connected.who == "These clients still use the temporary port: app (process 8 on this host, port 7379)."
+
+
+@pytest.mark.parametrize(("leave", "stops"), [(no_certificate_is_demanded, True), (loopback_stayed_plain, False)])
+def test_a_kube_apiservers_address_is_listed_where_another_program_could_hide_behind_it(simulate, leave, stops):
+    scene = Scene(apiservers=1)
+    leave(scene)
+    restart_all(scene)
+    cluster = simulate(scene)
+    cluster.hosts.callers["node2"] = [("203.0.113.11", 2379)]
+    why = refusals(cluster, allow_downtime=True)
+    assert "The client at 203.0.113.11 may be the kube-apiserver" in why if stops else not why
+
+
+def test_a_scraper_of_https_metrics_stops_it(simulate):
+    scene = Scene(members=1, apiservers=0)
+    no_certificate_is_demanded(scene)
+    scene["node1"].set({"listen-metrics-urls": "https://203.0.113.11:2381"})
+    restart_all(scene)
+    cluster = simulate(scene)
+    cluster.hosts.callers["node1"] = [("198.51.100.7", 2381)]
+    assert "a certificate so far: 198.51.100.7 (port 2381)" in refusals(cluster, allow_downtime=True)
+
+
+def test_kubeadm_is_told_what_to_keep_for_an_etcd_that_it_does_not_run(simulate):
+    cluster = simulate(plain_scene("kubeadm", ["client"], keep_files=True, members=1))
+    run = cluster.run("enable_tls", allow_downtime=True)
+    diagnosis = cluster.scene.diagnose(cluster.evidence())
+    diagnosis.model.members[0].installer = "custom"
+    said = ENABLE_TLS.finish(Situation(run, {}, diagnosis, Options(), pki.NOW)).text
+    paths = cluster.scene["node1"].paths
+    assert "the next kubeadm upgrade would cut kube-apiserver off" in said and "before kubeadm join" in said
+    assert (
+        f'Under etcd.external, set endpoints: ["https://127.0.0.1:2379"], caFile: {paths.ca}, '
+        f"certFile: {paths.apiserver_cert}, keyFile: {paths.apiserver_key}."
+    ) in said
+
+
+def test_an_override_moves_with_the_other_endpoints(simulate):
+    scene = plain_scene(sides=["client"], keep_files=True, members=1)
+    scene["node1"].set({"etcd-servers-overrides": "/events#http://203.0.113.11:2379"}, "kube-apiserver")
+    restart_all(scene)
+    cluster = simulate(scene)
+    cluster.succeed("enable_tls", allow_downtime=True)
+    assert running(scene["node1"], "kube-apiserver")["etcd-servers-overrides"] == "/events#https://203.0.113.11:2379"
+
+
+@pytest.mark.parametrize(
+    "override",
+    ["/events#https://203.0.113.12:2379", "/events#https://203.0.113.99:2379", "/leases#https://203.0.113.11:2379"],
+)
+def test_an_override_that_leads_elsewhere_is_still_refused(override):
+    scene = Scene(apiservers=2)
+    scene["node1"].set({"etcd-servers-overrides": "/events#https://203.0.113.11:2379"}, "kube-apiserver")
+    restart_all(scene)
+    model = scene.diagnose().model
+    request = Request("edit", "", (change(model.apiservers[0], {"etcd-servers-overrides": override}),))
+    (refusal,) = make_plan(model, [request], Options()).refusals
+    assert "It would change etcd-servers-overrides" in refusal.why
+
+
+def test_an_intermediates_chain_reaches_the_leaves_and_the_export_but_not_etcds_ca_file(simulate):
+    root = pki.authority("root")
+    middle = root.intermediate("middle")
+    lower = middle.intermediate("lower")
+    cluster, chain = simulate(plain_scene(members=1, apiservers=0)), lower.pem + middle.pem + root.pem
+    run = cluster.run("enable_tls", ca_cert=chain, ca_key=lower.key_pem, allow_downtime=True)
+    paths = cluster.scene["node1"].paths
+    assert is_mutual(cluster) and run.written["etcd-ca.pem"] == chain
+    assert cluster.certificates("node1", paths.server_cert)[1:] == (lower.certificate, middle.certificate)
+    assert cluster.certificates("node1", paths.ca) == (lower.certificate,)
 
 
 def test_a_pause_keeps_its_ports_and_its_order_of_undoing(simulate):

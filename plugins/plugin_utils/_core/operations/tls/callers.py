@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .....module_utils._host.protocol import ListCallers
 from ...common.json_type import Json
@@ -18,7 +19,13 @@ from .phases import TlsPhase
 
 # The phase before has restarted the members, and a client takes some seconds to dial again.
 _REDIAL_SECONDS = 10
-_CONSENT = "To go on and cut them off, add -e raftmend_cut_off_clients=true."
+
+
+class Connected(NamedTuple):
+    """Whole sentences about some of a member's clients."""
+
+    who: str
+    advice: str
 
 
 def listing_steps(move: Move, phase: TlsPhase) -> list[Step]:
@@ -31,15 +38,14 @@ def listing_steps(move: Move, phase: TlsPhase) -> list[Step]:
     return steps
 
 
-def still_connected(move: Move, phase: TlsPhase, outputs: Json) -> Iterator[tuple[str, str]]:
+def still_connected(move: Move, phase: TlsPhase, outputs: Json) -> Iterator[tuple[str, Connected]]:
     for member in _losing_ports(move, phase):
         if _output(member) not in outputs:
-            yield member.host.name, f"The clients of {member} could not be listed. {_CONSENT}"
+            yield member.host.name, Connected(f"The clients of {member} could not be listed.", "Run again.")
             continue
         running = as_running(member)
         told = _on_closing_ports if phase is TlsPhase.CLOSE else _on_temporary_ports
-        if why := told(move, running, outputs[_output(member)]):
-            yield member.host.name, f"{why} {_CONSENT}"
+        yield from ((member.host.name, each) for each in told(move, running, outputs[_output(member)]))
 
 
 def _losing_ports(move: Move, phase: TlsPhase) -> list[Member]:
@@ -50,45 +56,46 @@ def _output(member: Member) -> str:
     return f"callers {member.host.name} {member.key}"
 
 
-def _on_closing_ports(move: Move, member: Member, callers: list[Json]) -> str | None:
+def _on_closing_ports(move: Move, member: Member, callers: list[Json]) -> Iterator[Connected]:
     listeners = [url for name in LISTENERS_OF["client"] for url in urls_of(member.config, name)]
     plain, secure = ({url.port for url in listeners if url.is_tls is is_tls} for is_tls in (False, True))
-    unchecked = set() if demands_certificate(member, "client") else secure
+    # etcd serves https metrics with the TLS settings of its client ports.
+    metrics = {url.port for url in urls_of(member.config, "listen-metrics-urls") if url.is_tls}
+    unchecked = set() if demands_certificate(member, "client") else secure | metrics
+    open_to_other_hosts = unchecked | {url.port for url in listeners if not url.is_tls and not url.is_local}
     # Where a port also takes TLS, the kube-apiservers are on it, and have their certificates by now.
-    found = [each for each in callers if each["port"] in plain - secure]
-    doubtful = [each for each in callers if each["port"] in (plain & secure) | unchecked]
-    doubtful = [each for each in doubtful if not _may_be_apiserver(member, each)]
-    parts = []
-    if found:
+    # But one on another host cannot be told from the other programs there.
+    doubtful = [
+        each
+        for each in callers
+        if each["port"] in (plain & secure) | unchecked
+        and (not _may_be_apiserver(member, each) or (not each["pid"] and each["port"] in open_to_other_hosts))
+    ]
+    if found := [each for each in callers if each["port"] in plain - secure]:
         places = move.goals.temporary_listeners(member) or [url for url in listeners if url.is_tls]
-        parts.append(
-            f"These clients still use plain HTTP: {_named(move, found)}. Give each a certificate, "
-            f"move it to https on port {listed(url.port for url in places)}, and run again."
+        yield Connected(
+            f"These clients still use plain HTTP: {_named(move, found)}.",
+            f"Give each a certificate, move it to https on port {listed(url.port for url in places)}, and run again.",
         )
     if doubtful:
-        parts.append(
-            f"These clients are on a port that has not demanded a certificate so far: {_named(move, doubtful)}. "
-            "Make sure that each uses TLS, with a certificate."
-        )
-    return " ".join(parts) or None
+        who = f"These clients are on a port that has not demanded a certificate so far: {_named(move, doubtful)}."
+        if shared := [each["address"] for each in doubtful if _may_be_apiserver(member, each)]:
+            who += f" The client at {listed(shared)} may be the kube-apiserver, which is ready, or another program."
+        yield Connected(who, "Make sure that each uses TLS, with a certificate.")
 
 
-def _on_temporary_ports(move: Move, member: Member, callers: list[Json]) -> str | None:
-    """A client that was given both ports is connected to both by now, and loses nothing."""
+def _on_temporary_ports(move: Move, member: Member, callers: list[Json]) -> Iterator[Connected]:
+    """A process that is connected to both ports loses nothing. An address may stand for several programs."""
     going = {url.port for url in move.goals.temporary_listeners(member)}
     staying = {port - move.goals.offset for port in going if port}
-    safe = [_who(each) for each in callers if each["port"] in staying and not _may_be_apiserver(member, each)]
-    found = [each for each in callers if each["port"] in going and _who(each) not in safe]
-    if not found:
-        return None
-    return (
-        f"These clients still use the temporary port: {_named(move, found)}. "
-        f"Move each to https on port {listed(sorted(staying))}, and run again."
-    )
-
-
-def _who(caller: Json) -> tuple[str, object]:
-    return ("pid", caller["pid"]) if caller["pid"] else ("address", caller["address"])
+    moved = [each for each in callers if each["port"] in staying and not _may_be_apiserver(member, each)]
+    safe = {each["pid"] for each in moved if each["pid"]}
+    if found := [each for each in callers if each["port"] in going and each["pid"] not in safe]:
+        who, ports = f"These clients still use the temporary port: {_named(move, found)}.", listed(sorted(staying))
+        addresses = {each["address"] for each in moved if not each["pid"]}
+        if on_both := [each["address"] for each in found if not each["pid"] and each["address"] in addresses]:
+            who += f" Port {ports} also has a client at {listed(on_both)}, but that may be another program."
+        yield Connected(who, f"Move each to https on port {ports}, and run again.")
 
 
 def _may_be_apiserver(member: Member, caller: Json) -> bool:

@@ -107,6 +107,7 @@ class Credentials:
 
     def remedies(self) -> Iterator[Remedy]:
         contents: dict[tuple[Host, str], list[Certificate]] = {}
+        above = self._given.intermediates if self._given else None
         for side in self._sides:
             for trust in (trust for trust in side.trusts if trust.file.missing):
                 contents.setdefault((trust.host, trust.file.path), []).extend(self._roots_for(side, trust))
@@ -115,7 +116,9 @@ class Credentials:
                     template = self._template(identity)
                     # Two members on one host share a file, which then needs the names of both.
                     names = tuple(map(str, template.sans))
-                    yield Reissue(identity, issuer, names, new_key=identity.key.missing, template=template)
+                    yield Reissue(
+                        identity, issuer, names, new_key=identity.key.missing, template=template, intermediates=above
+                    )
         for (host, path), roots in contents.items():
             yield CreateFile(host, path, "".join(root.pem for root in dict.fromkeys(roots)), 0o644)
 

@@ -21,7 +21,8 @@ class Move:
     def __init__(self, model: Model, options: Options) -> None:
         self.model, self.options = model, options
         self.goals = Goals(model, options.tls_port_offset)
-        self.credentials = Credentials(model, options, read_given_ca(model, options))
+        self.given_ca = read_given_ca(model, options)
+        self.credentials = Credentials(model, options, self.given_ca)
         self.services = list(dict.fromkeys(service for cluster in model.clusters for service in cluster.services))
 
     def is_done(self, phase: TlsPhase) -> bool:

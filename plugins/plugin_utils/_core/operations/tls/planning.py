@@ -49,7 +49,7 @@ def _plan(move: Move, phase: TlsPhase) -> Plan:
     plan = make_plan(move.model, [request], options)
     if plan.refusals:
         return Plan(refusals=plan.refusals)
-    # Both installers write TLS by themselves, so there is nothing for them to keep.
+    # A phase's values may be temporary. What an installer has to keep is told when the move is complete.
     return with_backup_timers(replace(plan, override_notes=(), override_files={}), move.model)
 
 
