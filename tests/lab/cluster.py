@@ -80,6 +80,8 @@ class Cluster:
     def reset(self) -> None:
         """Go back to the healthy state: new hosts, disks and networks, with the same certificates."""
         self.__dict__.pop("_api_context", None)
+        for host in self.hosts:
+            host.address = network.address_of(host.number)
         provision.start_afresh(self.lab, self.layout)
         self.controller.set_up(self.layout)
         self.wait_healthy()

@@ -91,7 +91,7 @@ class Host:
     def boot(self) -> None:
         for name in ("disk/upper", "disk/containerd", "work", "root"):
             run("install", "-d", "-m", "755", self.directory / name)
-        network.plug(self._bridge, self.namespace, self.number)
+        network.plug(self._bridge, self.namespace, self.number, self.address)
         settings = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
             "GROUPS_TO_JOIN": " ".join(map(str, cgroups.create(self.namespace))),

@@ -35,7 +35,7 @@ def create_bridge(namespace: str) -> None:
     )
 
 
-def plug(bridge: str, namespace: str, number: int) -> None:
+def plug(bridge: str, namespace: str, number: int, address: str) -> None:
     run("ip", "netns", "add", namespace)
     # A fixed hardware address keeps the neighbours' ARP entries true across a reboot.
     _ip(
@@ -46,7 +46,7 @@ def plug(bridge: str, namespace: str, number: int) -> None:
     _ip(
         namespace,
         "link set lo up",
-        f"address add {address_of(number)}/24 dev eth0",
+        f"address add {address}/24 dev eth0",
         "link set eth0 up",
         f"route add default via {CONTROLLER}",
     )

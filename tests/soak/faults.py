@@ -8,6 +8,7 @@ from typing import Any
 from cryptography import x509
 
 from tests.lab import Cluster, Host, days_from_now, wait_until
+from tests.lab.renumbering import new_address, renumber
 
 Act = Callable[[Cluster, Host], object]
 
@@ -29,6 +30,8 @@ class Fault:
     stays_down: bool = False
     # The member makes and takes no new connection. If it leads, a peer that was killed cannot join again.
     shuts_peers_out: bool = False
+    # It is on every member, so none serves.
+    is_everywhere: bool = False
     layouts: tuple[str, ...] = ("kubespray", "kubeadm")
 
 
@@ -116,6 +119,16 @@ def lose_other_disks(cluster: Cluster, host: Host) -> None:
         lose_disk(cluster, other)
 
 
+def move_host(cluster: Cluster, host: Host) -> None:
+    renumber(cluster, {host.name: new_address(host.number)})
+
+
+def move_every_host(cluster: Cluster, host: Host) -> None:
+    """Each takes the address of the next, and this one a new address."""
+    taken = {each.name: cluster.members[each.number % len(cluster.members)].address for each in cluster.members}
+    renumber(cluster, {**taken, host.name: new_address(host.number)})
+
+
 NO_FAULT = Fault("no fault", 6, nothing, nothing, still_serves=True)
 FAULTS = [
     NO_FAULT,
@@ -130,4 +143,6 @@ FAULTS = [
     # Only a rebuild or a recovery takes these away, so no other operation draws them.
     Fault("a lost disk", 0, lose_disk, nothing, stays_down=True),
     Fault("the only disk that is left", 0, lose_other_disks, nothing),
+    Fault("a new address", 0, move_host, nothing),
+    Fault("new addresses for all", 0, move_every_host, nothing, is_everywhere=True),
 ]

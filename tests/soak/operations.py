@@ -49,6 +49,8 @@ class Operation:
     goes_back: bool = False
     # The cluster begins without TLS, and the next run must leave it with TLS alone.
     begins_plain: bool = False
+    # Nothing else takes its fault away, so the next run must end well.
+    must_finish: bool = False
 
 
 ROLL = Operation("a rolled setting", 11, "repair", {"raftmend_etcd_settings": {"snapshot-count": 4321}})
@@ -70,6 +72,7 @@ RESTORE = Operation(
     replaces_cluster=True,
     goes_back=True,
 )
+MOVE = {"raftmend_allow": "config.address_absent", "raftmend_allow_downtime": True}
 OPERATIONS = [
     Operation("repair", 12, "repair", needs_fault=True),
     ROLL,
@@ -82,6 +85,8 @@ OPERATIONS = [
     Operation("rollback of a rolled setting", 4, "rollback", after=ROLL),
     Operation("rollback of a renewal", 4, "rollback", after=RENEW),
     Operation("a rebuild", 5, "repair", REBUILD, only_fault="a lost disk", changes_members=True),
+    Operation("a move of one host", 2, "repair", MOVE, only_fault="a new address", must_finish=True),
+    Operation("a move of every host", 4, "repair", MOVE, only_fault="new addresses for all", must_finish=True),
     replace(REMOVE, then=ADD),
     ADD,
     RESTORE,

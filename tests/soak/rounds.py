@@ -94,7 +94,8 @@ class Play:
                 judging.wait_until_serving(cluster, self._unharmed(), timeout=60)
             ending = judging.ending(self._start(operation).finish(RUN_SECONDS))
             self.events.append(f"the next run {ending}")
-            must_end_well = operation.changes_members or operation.replaces_cluster or operation.begins_plain
+            must_end_well = operation.changes_members or operation.replaces_cluster or operation.must_finish
+            must_end_well = must_end_well or operation.begins_plain
             assert ending == "ended well" or not must_end_well, f"the next run {ending}"
             if operation.goes_back:
                 assert not cluster.etcdctl(self._faulty, "get", unsaved).stdout, (
@@ -129,7 +130,7 @@ class Play:
         serves = self._fault is NO_FAULT or (self._fault.still_serves and self._killed is not self._faulty)
         serves = serves and not self._round.operation.changes_members
         harmed = [None if serves else self._faulty, self._killed if self._fault.shuts_peers_out else None]
-        return [host for host in self._cluster.members if host not in harmed]
+        return [host for host in self._cluster.members if host not in harmed and not self._fault.is_everywhere]
 
     def _mend(self) -> None:
         judging.wait_until_serving(self._cluster, self._unharmed())

@@ -70,6 +70,8 @@ class Scene:
             for node in self.members
         ]
         self.cuts, self.revision = [], 50
+        # By member ID, where a relay reaches it.
+        self.relayed = {}
         for node in self.nodes:
             node.install(is_member=node in self.members, has_apiserver=node.number <= apiservers)
 

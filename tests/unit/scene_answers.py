@@ -111,7 +111,11 @@ class Network:
 
     def _dials(self, node, target):
         text = next((each["peerURLs"][0] for each in self.scene.stored if _id(target) == each["ID"]), target.peer_url)
+        text = self.scene.relayed.get(target.member_id, text) if node.member_id in self.scene.relayed else text
         facts = self.probe(node, text, "peer", self.running[node].access["peer_credentials"])
+        # Another member, which has taken that address, turns the stream down.
+        if any(each is not target and each.address == facts.get("address") for each in self.scene.members):
+            return False
         chain = read_chain("".join(facts.get("served", ()))).certificates
         if "stage" in facts or not chain:
             return "stage" not in facts

@@ -4,6 +4,7 @@ A step is a list of instructions for one host. A field of type `Computed` may de
 and the controller fills it in just before it sends the step.
 """
 
+import ipaddress
 import posixpath
 import re
 from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
@@ -84,6 +85,8 @@ class Target(NamedTuple):
     neighbours: Sequence[Json] = ()
     # The IDs of the members whose client port does not serve this host.
     without_client_port: Sequence[str] = ()
+    # Its host has a new address, under which the member list may still have another member.
+    is_moving: bool = False
     # What must work afterwards if it worked before. A port comes with its scheme.
     clients: Sequence[Json] = ()
     client_ports: Sequence[Tuple[str, int]] = ()
@@ -101,6 +104,8 @@ class FileChange(NamedTuple):
     # A run's id, and the number of an entry in its journal.
     backup: Optional[Tuple[str, int]] = None
     copy_of: Optional[str] = None
+    # Old addresses, each with the one that takes its place. It suits a file that may not leave its host.
+    addresses: Optional[Mapping[str, str]] = None
     # Only the host itself gives this.
     data: Optional[bytes] = None
     remove: bool = False
@@ -122,7 +127,7 @@ class FileChange(NamedTuple):
 
     @property
     def has_content(self) -> bool:
-        sources = (self.text, self.key, self.backup, self.copy_of, self.data)
+        sources = (self.text, self.key, self.backup, self.copy_of, self.addresses, self.data)
         return self.remove or any(source is not None for source in sources)
 
 
@@ -326,6 +331,38 @@ class UpdatePeerUrls(NamedTuple):
     change: PeerUrlChange
     # The member whose URL changes, if it works and so needs the gate.
     gate: Optional[Target] = None
+
+
+class MovingMember(NamedTuple):
+    id: str
+    name: str
+    # Its old addresses, each with the new one.
+    addresses: Mapping[str, str]
+    # Where its peer port answers now. Empty for one that does not run.
+    url: str = ""
+
+
+class FollowAddresses(NamedTuple):
+    """Put new addresses into the member list. Without a quorum, the host carries raft's messages until that is done."""
+
+    # The member that makes the requests.
+    through: Target
+    members: Sequence[MovingMember]
+    keeps_learner: bool = False
+    findings: Sequence[str] = ()
+    critical: Sequence[str] = ()
+
+
+def readdressed(text: str, addresses: Mapping[str, str]) -> str:
+    """Only whole addresses are replaced, however they are spelt: 10.0.0.1 is no part of 10.0.0.12."""
+
+    def follow(found: Any) -> str:
+        try:
+            return addresses.get(str(ipaddress.ip_address(found.group())), str(found.group()))
+        except ValueError:
+            return str(found.group())
+
+    return re.sub(r"(?<![\w.])(?:\d+(?:\.\d+){3}|(?<!:)[0-9a-fA-F]*(?::[0-9a-fA-F]*){2,7})(?![\w.])", follow, text)
 
 
 class TakeSnapshot(NamedTuple):
@@ -649,6 +686,7 @@ Instruction = Union[
     VerifyStart,
     WaitJoined,
     UpdatePeerUrls,
+    FollowAddresses,
     TakeSnapshot,
     SaveBackups,
     SetBackupTimer,

@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.plugin_utils._core.diagnosis.remedies import SetPeerUrls
+from plugins.plugin_utils._core.diagnosis.remedies import Readdress
 from tests.unit.scene import ENV, Scene, outline, planned
 
 OWN = "https://203.0.113.12"
@@ -31,7 +31,7 @@ def test_a_host_with_a_new_address_moves_everything_along():
     node.crash()
     finding = scene.finding()
     assert outline(finding) == "config.address_absent critical node2 on_request"
-    assert SetPeerUrls(finding.fix.remedies[0].member, ("https://203.0.113.99:2380",)) in finding.fix.remedies
+    assert Readdress(finding.fix.remedies[0].service, {"203.0.113.12": "203.0.113.99"}) in finding.fix.remedies
     assert any("203.0.113.99" in getattr(each, "add_sans", ()) for each in finding.fix.remedies)
 
 

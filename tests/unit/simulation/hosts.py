@@ -5,9 +5,11 @@ Only systemd, kubelet and the network are stood in for.
 
 import json
 import os
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 from plugins.module_utils._host.apply import (
+    addresses,
     callers,
     changes,
     clients,
@@ -136,6 +138,7 @@ class Hosts:
         patch(Caller, "call", lambda caller, *_: self._call(caller.access))
         patch(EtcdClient, "state", lambda client, **_: self._state(client.access))
         patch(EtcdClient, "call", lambda _client, path, body, **_: self._request(path, body))
+        patch(addresses, "Relay", self._relay)
         patch(stop, "UNITS", _Units(self))
         membership.stand_in(patch, self._maintenance)
         restoring.stand_in(patch, self.scene, self._maintenance)
@@ -207,6 +210,14 @@ class Hosts:
         membership.change(self.scene, path, body)
         self._network = None
         return {}
+
+    @contextmanager
+    def _relay(self, moving, *_):
+        self.scene.relayed, self._network = {int(each.id, 16): each.url for each in moving if each.url}, None
+        try:
+            yield SimpleNamespace(faults={})
+        finally:
+            self.scene.relayed, self._network = {}, None
 
     def _refuse(self, *_):
         raise RequestFailed("no answer")

@@ -29,6 +29,8 @@ def change(scene, path, body):
     elif path.endswith("member/remove"):
         scene.stored.remove(entry)
     elif path.endswith("member/update"):
+        if any(set(each["peerURLs"]) & set(body["peerURLs"]) for each in scene.stored if each is not entry):
+            raise RequestFailed("Peer URLs already exists")
         entry["peerURLs"] = list(body["peerURLs"])
     elif path.endswith("member/promote"):
         del entry["isLearner"]

@@ -5,7 +5,7 @@ import os
 import pwd
 from typing import Any, List, Optional, Sequence, Tuple
 
-from ..protocol import ANY_CONTENT, FileChange, Json, StepFailed
+from ..protocol import ANY_CONTENT, FileChange, Json, StepFailed, readdressed
 from ..redaction.redact import redact, restore
 from ..system.commands import run
 from ..system.files import decode
@@ -172,6 +172,10 @@ class _Change:
             return journal.Journal(run_id).backup(number)
         if self.wanted.copy_of:
             return atomic.read(self.wanted.copy_of)
+        if self.wanted.addresses:
+            if self.old is None:
+                raise StepFailed(f"{self.path} does not exist.")
+            return readdressed(decode(self.old), self.wanted.addresses).encode("utf-8", "surrogateescape")
         data = self.wanted.data or b""
         if self.wanted.text is not None:
             text = restore(self.wanted.text, redact(decode(self.old or b""))[1])

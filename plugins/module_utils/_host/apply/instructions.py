@@ -4,6 +4,7 @@ from typing import Any, Callable, Dict
 
 from .. import protocol
 from . import (
+    addresses,
     agreement,
     callers,
     changes,
@@ -54,6 +55,7 @@ CHANGING: Handlers = {
     protocol.Defragment: defragment.defragment,
     protocol.DisarmAlarm: reclaim.disarm,
     protocol.EndProcess: host_repairs.end_process,
+    protocol.FollowAddresses: addresses.follow,
     protocol.GiveDirectories: host_repairs.give_directories,
     protocol.InstallCopies: copies.install,
     protocol.JoinCluster: join.join,

@@ -1,4 +1,4 @@
-"""Notes on this host's members that outlast a run: one is halfway through a join, or was removed on purpose.
+"""Notes on this host's members that outlast a run: one is halfway through a join or a move, or was removed.
 
 The cluster cannot show either. A member that was removed looks the same before its rebuild and after its retirement.
 """

@@ -37,7 +37,8 @@ def check_may_start(
     member_id, cluster_id = wal_identity(wal_directory(setup.data_dir, setup.wal_dir))
     statuses = _ask_peers(ClusterClient(context, setup.access), target, context.timeout)
     # Without a member list, the plan knows the member's ID only from the data that is in question.
-    listed_id = None if target.stored_members else _listed_at(setup.access.get("peer_urls", ()), statuses, cluster_id)
+    own_urls = () if target.stored_members or target.is_moving else setup.access.get("peer_urls", ())
+    listed_id = _listed_at(own_urls, statuses, cluster_id)
     candidate = Candidate(
         label="etcd",
         data_path=setup.wal_dir or setup.data_dir,

@@ -4,7 +4,7 @@ import base64
 import binascii
 import os
 import re
-from typing import Any, Dict
+from typing import Any, Dict, Sequence
 
 from ..system.commands import which
 from ..system.files import peek
@@ -13,6 +13,8 @@ HOME = "/etc/kubernetes"
 # By the names that `kubeadm certs renew` takes.
 CERTIFICATES = ("apiserver", "apiserver-kubelet-client", "front-proxy-client")
 KUBECONFIGS = ("admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf")
+# It may as well be for another cluster.
+_ROOTS_KUBECONFIG = "/root/.kube/config"
 _AUTHORITIES = ("ca", "front-proxy-ca")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
 _SERVER = re.compile(r"""\bserver["']?:\s*["']?https://(\[[0-9a-fA-F:]+\]|[0-9.]+)(?::\d+)?["'/\s]""")
@@ -32,14 +34,18 @@ def describe_kubeadm() -> Dict[str, Any]:
         for stem in [os.path.join(directory, name)]
     }
     paths = [os.path.join(HOME, name) for name in (*KUBECONFIGS, "kubelet.conf")]
-    servers = {path: found.group(1).strip("[]") for path in paths for found in [_SERVER.search(peek(path))] if found}
     return {
         "program": which("kubeadm"),
         "directory": directory,
         "leaves": leaves,
         "authorities": authorities,
-        "servers": servers,
+        "servers": _servers(paths),
+        "copies": _servers([_ROOTS_KUBECONFIG]),
     }
+
+
+def _servers(paths: Sequence[str]) -> Dict[str, str]:
+    return {path: found.group(1).strip("[]") for path in paths for found in [_SERVER.search(peek(path))] if found}
 
 
 def first_certificate(path: str) -> Dict[str, Any]:

@@ -70,6 +70,16 @@ def known_at(*places: tuple[Host, str]) -> Hashable:
     return "known_at", frozenset(places)
 
 
+def stays(cluster: Cluster) -> Hashable:
+    """None of its members' hosts has moved."""
+    return "stays", cluster
+
+
+def follows(service: Service) -> Hashable:
+    """It has followed every host that has moved. Until then, what else would change its addresses must wait."""
+    return chooses(service, "the hosts' addresses")
+
+
 def present(url: str) -> Hashable:
     """A member is there behind this URL of the member list."""
     return "present", url

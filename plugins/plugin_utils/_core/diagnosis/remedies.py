@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -22,6 +22,8 @@ class EditSettings:
 
     service: Service
     edits: tuple[Edit, ...]
+    # The running process need never see them, so a config file must not look as if it awaited a restart.
+    keeps_date: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,15 @@ class EditFile:
     title: str
     # Those that read the file only as they start.
     readers: tuple[Service, ...] = ()
+
+
+@dataclass(frozen=True)
+class ReplaceAddresses:
+    """Edit a file on its host, since it holds a key. Each old address comes with the one that takes its place."""
+
+    host: Host
+    path: str
+    addresses: Mapping[str, str] = field(hash=False)
 
 
 @dataclass(frozen=True)
@@ -170,6 +181,16 @@ class SetPeerUrls:
 
 
 @dataclass(frozen=True)
+class Readdress:
+    """Its host has moved. A member's entry in the member list follows, also where that takes a quorum back first."""
+
+    service: Service
+    addresses: Mapping[str, str] = field(hash=False)
+    # Whether the remedies beside it are all that is left to follow.
+    is_last: bool = True
+
+
+@dataclass(frozen=True)
 class ReclaimSpace:
     """Defragment this member."""
 
@@ -202,7 +223,7 @@ class Restore:
     readers: tuple[Service, ...] = ()
 
 
-FileRemedy = EditFile | CreateFile | MoveAside | CopyKey | SetAccess | Restore
-ServiceRemedy = EditSettings | Start | Restart | SetPeerUrls | ReclaimSpace
+FileRemedy = EditFile | ReplaceAddresses | CreateFile | MoveAside | CopyKey | SetAccess | Restore
+ServiceRemedy = EditSettings | Start | Restart | SetPeerUrls | Readdress | ReclaimSpace
 HostRemedy = SetUnit | GiveData | EndStray
 Remedy = FileRemedy | ServiceRemedy | HostRemedy | Reissue | SetTrust | ExtendCa | RunKubeadm | Rebuild

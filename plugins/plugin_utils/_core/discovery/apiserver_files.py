@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ..formats.etcd_config.apiserver import OWN_ADDRESSES
 from ..formats.etcd_config.types import Config
 from ..formats.launch.paths import host_path
+from ..formats.x509.pem import read_chain
+from ..model.addresses import ADVERTISE, is_absent, urls_of
 from ..model.cluster import Model
 from ..model.pki import Identity
 from ..model.services import ApiServer
@@ -25,6 +29,30 @@ def kubernetes_ca_files(apiserver: ApiServer) -> dict[str, str]:
 
 def kubernetes_key_files(apiserver: ApiServer) -> list[tuple[str, str]]:
     return [(flag, path) for flag, path in _other_files(apiserver) if flag.endswith(("-key", "-key-file"))]
+
+
+def serving_identity(apiserver: ApiServer) -> Identity | None:
+    """Its own certificate, which is read only where `files_for_new_address` asks for it."""
+    paths, host = dict(_other_files(apiserver)), apiserver.host
+    cert, key = paths.get("--tls-cert-file"), paths.get("--tls-private-key-file")
+    return Identity(host, "apiserver", host.file(cert), host.file(key)) if cert and key else None
+
+
+def files_for_new_address(model: Model, apiserver: ApiServer) -> list[str]:
+    """Its own certificate, and where its CA's key may lie. Nothing on a host that shows no sign of having moved."""
+    host, identity = apiserver.host, serving_identity(apiserver)
+    members = [member for member in model.members if member.host is host]
+    named = [apiserver.config.text(name) for name in OWN_ADDRESSES]
+    named += [url.host for member in members for name in ADVERTISE.values() for url in urls_of(member.config, name)]
+    pem = (host.found.get("kubeadm") or {}).get("leaves", {}).get("apiserver", {}).get("pem", "")
+    is_uncovered = any(
+        set(host.addresses).isdisjoint(set(leaf.ip_addresses) - {"127.0.0.1", "::1"})
+        for leaf in read_chain(pem).certificates
+    )
+    if not identity or not (is_uncovered or any(is_absent(text, host) for text in named)):
+        return []
+    stems = [posixpath.splitext(path)[0] for path in kubernetes_ca_files(apiserver).values()]
+    return [identity.cert.path, *(stem + ending for stem in stems for ending in (".key", "-key.pem"))]
 
 
 def why_key_must_stay(model: Model, identity: Identity) -> str | None:

@@ -19,7 +19,7 @@ from ..model.cluster import Model
 from ..model.host import File, Host
 from ..model.log_sources import log_file, log_source
 from ..model.services import ApiServer, Member, Service
-from .apiserver_files import kubernetes_ca_files, kubernetes_key_files, usual_files
+from .apiserver_files import files_for_new_address, kubernetes_ca_files, kubernetes_key_files, usual_files
 from .credentials import demands_certificate, file_of
 from .find_services import sources
 from .installers.base import ENV_FILES
@@ -61,7 +61,7 @@ def inspection_request(model: Model, host: Host, options: Options) -> Json:
         "slow_disk_ms": options.slow_disk_ms,
         "members": {member.key: _member_request(member, options) for member in members},
         "links": {apiserver.key: _apiserver_links(apiserver, model) for apiserver in apiservers},
-        "pki_files": {**_kubernetes_pki(apiservers), **_pki_files(model, host, services, options)},
+        "pki_files": {**_kubernetes_pki(model, apiservers), **_pki_files(model, host, services, options)},
         "pki_patterns": sorted(
             {pattern for member in members for pattern in INSTALLERS[member.installer].pki_patterns(member)}
         ),
@@ -179,10 +179,11 @@ def _wanted_files(service: Service, options: Options) -> Iterator[str]:
             yield path
 
 
-def _kubernetes_pki(apiservers: Sequence[ApiServer]) -> dict[str, list[list[str]]]:
+def _kubernetes_pki(model: Model, apiservers: Sequence[ApiServer]) -> dict[str, list[list[str]]]:
     """Before etcd's CA or one of its keys is replaced, it must be known whether Kubernetes uses the same."""
     named = (pair for each in apiservers for pair in (*kubernetes_ca_files(each).items(), *kubernetes_key_files(each)))
-    return {path: [] for _unused, path in named}
+    moved = (path for each in apiservers for path in files_for_new_address(model, each))
+    return {path: [] for path in (*(path for _unused, path in named), *moved)}
 
 
 def _storage_paths(member: Member) -> list[str | None]:

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import difflib
+import ipaddress
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -95,6 +96,14 @@ def _mapping(value: object) -> dict[str, Any]:
     return dict(value)
 
 
+def _addresses_by_host(value: object) -> dict[str, tuple[str, ...]]:
+    try:
+        given = {str(host): _words(addresses) for host, addresses in _mapping(value).items()}
+        return {host: tuple(str(ipaddress.ip_address(word)) for word in words) for host, words in given.items()}
+    except ValueError:
+        raise ValueError("must be a dictionary that gives each host an IP address, or a list of them") from None
+
+
 def _mappings(value: object) -> tuple[dict[str, Any], ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(item, Mapping) for item in value):
         raise ValueError("must be a list of dictionaries")
@@ -159,6 +168,7 @@ class Options:
     metrics_port: int = _option(2381, _between(1, 65_535))
     etcd_settings: Mapping[str, Any] | None = _option(None, _mapping)
     apiserver_settings: Mapping[str, Any] | None = _option(None, _mapping)
+    new_addresses: Mapping[str, tuple[str, ...]] | None = _option(None, _addresses_by_host)
     restart_timeout: int = _option(120, _seconds)
     snapshot: bool = _option(True, _boolean)
     keep_runs: int = _option(20, _kept)

@@ -6,8 +6,9 @@ import posixpath
 from collections.abc import Sequence
 
 from ..common.json_type import Json
+from ..formats.etcd_config.urls import Url
 from ..formats.etcd_config.values import parse_gates
-from .addresses import ADVERTISE, LISTEN, dialable, urls_of
+from .addresses import ADVERTISE, LISTEN, dialable, is_absent, urls_of
 from .pki import Identity
 from .services import Client, Member, Service
 
@@ -29,6 +30,15 @@ def _peer_credentials(member: Member) -> Json | None:
     return {**pair, "source": str(source)} if source else pair
 
 
+def _may_lead_elsewhere(url: Url, member: Member, is_bound: bool) -> bool:
+    """An address that has left the host may be another member's now. One behind NAT is kept where TLS needs it."""
+    server = member.identities.get("server")
+    has_other_way = (
+        is_bound or not url.is_tls or bool(server and server.leaf and "127.0.0.1" in server.leaf.ip_addresses)
+    )
+    return has_other_way and is_absent(url.host, member.host) and not member.launch.own_network
+
+
 def access_to(member: Member, neighbours: Sequence[Service], clients: Sequence[Client]) -> Json:
     def listening(setting: str) -> list[str]:
         # The advertised address comes first, since its certificate must cover that one.
@@ -36,7 +46,8 @@ def access_to(member: Member, neighbours: Sequence[Service], clients: Sequence[C
         urls = urls_of(member.live_config, setting)
         wildcards = {(url.scheme, url.port) for url in urls if url.is_wildcard}
         first = [url for url in advertised if url in urls or ((url.scheme, url.port) in wildcards and url.address)]
-        return list(dict.fromkeys(str(dialable(url)) for url in (*first, *urls)))
+        ordered = sorted((*first, *urls), key=lambda url: _may_lead_elsewhere(url, member, is_bound=url in urls))
+        return list(dict.fromkeys(str(dialable(url)) for url in ordered))
 
     # An administrator's certificate is made for asking; the others may lack clientAuth, or rights.
     identities = [

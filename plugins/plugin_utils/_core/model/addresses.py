@@ -59,6 +59,14 @@ def interface_of(address: str, host: Host) -> IPv4Interface | IPv6Interface:
     return next(each for each in map(ip_interface, host.found["addresses"]) if str(each.ip) == address)
 
 
+def is_absent(text: str, host: Host) -> bool:
+    """Whether this is an IP address that a host must have in order to use it, and this one has not."""
+    address = Url("", text).address
+    if not address or address.is_unspecified or (address.is_loopback and address.version == 4):
+        return False
+    return str(getattr(address, "ipv4_mapped", None) or address) not in host.addresses
+
+
 def is_on_own_network(address: str, host: Host) -> bool:
     return any(ip_address(address) in ip_interface(text).network for text in host.found["addresses"])
 

@@ -1,15 +1,17 @@
-"""What earlier runs have noted on a host: that its member is halfway through a join, or was removed on purpose."""
+"""What earlier runs have noted on a host: that its member is halfway through a join or a move, or was removed."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ..common.json_type import Json
 from ..formats.launch.pod import Pod
+from ..formats.x509.names import as_address
 from .host import Host
 from .services import Member
 
-JOINING, RETIRED = "joining", "retired"
+JOINING, RETIRED, MOVING = "joining", "retired", "moving"
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Mark:
     old_id: str | None = None
     # Of a retired pod: where its manifest was left.
     manifest: str | None = None
+    # Of a move: the old addresses, each with the new one.
+    addresses: Mapping[str, str] = field(default_factory=dict)
 
 
 def mark_name(unit: str | None, pod: Pod | None) -> str:
@@ -30,10 +34,35 @@ def mark_name(unit: str | None, pod: Pod | None) -> str:
 def marks_on(host: Host) -> dict[str, Mark]:
     stored: Json = host.found.get("marks") or {}
     return {
-        name: Mark(str(each.get("state")), str(each.get("reason", "")), each.get("old_id"), each.get("manifest"))
+        name: Mark(
+            str(each.get("state")),
+            str(each.get("reason", "")),
+            each.get("old_id"),
+            each.get("manifest"),
+            _addresses(each),
+        )
         for name, each in stored.items()
         if isinstance(each, dict)
     }
+
+
+def _addresses(mark: Json) -> dict[str, str]:
+    stored = mark.get("addresses")
+    pairs = (
+        ((as_address(str(old)), as_address(str(new))) for old, new in stored.items())
+        if isinstance(stored, dict)
+        else ()
+    )
+    return {old: new for old, new in pairs if old and new}
+
+
+def move_mark_name(member: Member) -> str:
+    """A member may be rebuilt while its move is unfinished, so each has a mark of its own."""
+    return f"address of {mark_name(member.unit, member.pod)}"
+
+
+def unfinished_move(member: Member) -> Mark | None:
+    return marks_on(member.host).get(move_mark_name(member))
 
 
 def unfinished_join(member: Member) -> Mark | None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ....module_utils._host.protocol import CompareHashes
+from ..common.errors import RaftmendError
 from ..diagnosis.findings import Finding
 from ..diagnosis.policy.validate import check_ids
 from ..diagnosis.remedies import Restart, Start
+from ..inventory.options import did_you_mean
 from ..plan.history import PastRun
 from ..plan.planner import make_plan
 from ..plan.requests.repair import is_chosen, requests_for_repair
@@ -31,6 +33,16 @@ def _is_left_by(run: PastRun, finding: Finding) -> bool:
     return finding.id in run.findings or (only_starts and set(finding.hosts) <= {host.name for host in run.hosts})
 
 
+def _check_options(situation: Situation) -> None:
+    check_ids(situation.options)
+    model = situation.model
+    for name in situation.options.new_addresses or ():
+        if name not in (*model.inventory, *model.aliases):
+            raise RaftmendError(
+                f"raftmend_new_addresses: {name} is no etcd or control-plane host.{did_you_mean(name, model.inventory)}"
+            )
+
+
 def _phases(situation: Situation) -> list[Phase]:
     """A rebuild lets members restart again, so it comes first. But it may itself need a repair."""
     has_rebuilt = any(isinstance(each, CompareHashes) for plan in situation.run.plans for each in plan.instructions)
@@ -48,5 +60,5 @@ REPAIR = Operation(
     may_resume=_only_finishes,
     # An outage must not wait for another operation, which may itself need the repair before it can go on.
     may_intervene=True,
-    check_options=lambda situation: check_ids(situation.options),
+    check_options=_check_options,
 )

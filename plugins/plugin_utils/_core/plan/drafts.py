@@ -28,6 +28,7 @@ class Draft:
     diff: Diff | None = None
     # The installer's own copy of another host's file, which no process reads.
     is_copy: bool = False
+    keeps_date: bool = False
 
     @property
     def path(self) -> str:

@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from ..common.errors import RaftmendError
-from ..diagnosis.remedies import CreateFile, EditFile, EditSettings, MoveAside, Remedy, Restore, SetAccess, SetTrust
+from ..diagnosis.remedies import (
+    CreateFile,
+    EditFile,
+    EditSettings,
+    MoveAside,
+    Remedy,
+    ReplaceAddresses,
+    Restore,
+    SetAccess,
+    SetTrust,
+)
 from ..formats.launch.editing.apply import apply_edits
 from ..formats.launch.paths import host_path
 from ..formats.x509.issue import replace_certificates
@@ -12,7 +22,7 @@ from ..model.host import File, Host
 from .diffs import certificates_diff, file_diff
 from .drafts import Draft, Drafts
 from .edited_service import reread
-from .types import Refused, Task
+from .types import Diff, Refused, Task
 
 
 def draft_remedy(drafts: Drafts, task: Task, remedy: Remedy) -> None:
@@ -24,6 +34,12 @@ def draft_remedy(drafts: Drafts, task: Task, remedy: Remedy) -> None:
             draft.text = edit(draft.text or "")
             draft.diff = file_diff(path, draft.file.text, draft.text)
             draft.readers += readers
+        case ReplaceAddresses(host, path, addresses):
+            draft = drafts.open(task, host, host.file(path))
+            draft.content["addresses"] = {**draft.content.get("addresses", {}), **addresses}
+            draft.diff = Diff(
+                path, *("".join(f"{each}\n" for each in side) for side in (addresses, addresses.values()))
+            )
         case CreateFile(host, path, text, mode):
             draft = drafts.open(task, host, _or_missing(host, path))
             draft.text = text
@@ -75,6 +91,7 @@ def _edit_settings(drafts: Drafts, task: Task, remedy: EditSettings) -> None:
         if "REDACTED_" in text and "REDACTED_" not in (draft.file.text or ""):
             raise RaftmendError(f"The change would copy a password into {path}. Make it by hand.")
         draft.text = text
+        draft.keeps_date = remedy.keeps_date and path == config_file and len(draft.tasks) == 1
 
 
 def _set_trust(drafts: Drafts, task: Task, remedy: SetTrust) -> None:

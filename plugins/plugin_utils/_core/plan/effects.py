@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..common.versions import Version
 from ..diagnosis.checks.member.start_rule import why_not_rejoin, why_not_start
-from ..diagnosis.remedies import Restart, SetPeerUrls, Start
+from ..diagnosis.remedies import Readdress, Restart, SetPeerUrls, Start
 from ..discovery.find_services import sources
 from ..formats.etcd_config.apiserver import OVERRIDES
 from ..formats.launch.pod import same_pod
@@ -47,6 +47,8 @@ class Effect:
     tasks: list[Task]
     restarts: bool = False
     peer_urls: tuple[str, ...] | None = None
+    # Of a member whose host has moved: the old addresses, each with the new one.
+    addresses: Mapping[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def refuse(self, why: str) -> Refused:
@@ -65,6 +67,7 @@ def effect_on(
     involved = [*(task for draft in used for task in draft.tasks), *(task for task, _unused in wishes)]
     effect = Effect(service, after, [], list(dict.fromkeys(involved)))
     effect.peer_urls = next((wish.urls for _unused, wish in wishes if isinstance(wish, SetPeerUrls)), None)
+    effect.addresses = next((wish.addresses for _unused, wish in wishes if isinstance(wish, Readdress)), {})
     _check_data_stays(model, effect, used)
 
     configuration = [draft for draft in used if _configures(draft, service) or _configures(draft, after)]
@@ -82,10 +85,14 @@ def effect_on(
     return effect
 
 
-def _wishes(service: Service, tasks: Sequence[Task]) -> Iterator[tuple[Task, Start | Restart | SetPeerUrls]]:
+def _wishes(
+    service: Service, tasks: Sequence[Task]
+) -> Iterator[tuple[Task, Start | Restart | SetPeerUrls | Readdress]]:
     for task in tasks:
         for remedy in task.remedies:
             if isinstance(remedy, SetPeerUrls) and remedy.member is service:
+                yield task, remedy
+            if isinstance(remedy, Readdress) and remedy.service is service and isinstance(service, Member):
                 yield task, remedy
             if isinstance(remedy, Start | Restart) and remedy.service is service:
                 yield task, remedy

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from ..common.finding_kinds import KINDS, Severity
+from ..diagnosis.checks.installer.inventory import INVENTORY
 from ..diagnosis.findings import Finding
 from ..diagnosis.folding import fold
 from ..diagnosis.policy.validate import SETTING
@@ -13,6 +14,7 @@ from ..model.services import Service, State
 from .drafts import pki_files
 from .effects import Effect, leave_broken
 from .history import ROLLBACK
+from .moving import readdressings
 from .projection import Projection
 from .types import Refused, Task
 
@@ -54,9 +56,11 @@ def check_nothing_is_added(
     if gaps := projection.broken_checks:
         raise Refused(f"The result could not be checked beforehand. {gaps[0].what}: {gaps[0].why}.", tasks)
     is_rollback = any(task.request.id == ROLLBACK for task in tasks)
+    # The inventory is the operator's to correct once a host has moved, and the run writes out how.
+    expected = [INVENTORY.id] if readdressings(tasks) else []
     for finding in projection.added:
         # A rollback is asked for in order to get the old state, with its warnings.
-        is_accepted = finding.id in options.allow or finding.waived
+        is_accepted = finding.id in (*options.allow, *expected) or finding.waived
         if not is_accepted and (finding.severity is Severity.CRITICAL or not is_rollback):
             raise Refused(_refusal(finding), _causing(finding, tasks, project))
 

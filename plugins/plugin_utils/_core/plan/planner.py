@@ -12,6 +12,7 @@ from ..diagnosis.remedies import (
     EndStray,
     ExtendCa,
     GiveData,
+    Readdress,
     Rebuild,
     ReclaimSpace,
     Reissue,
@@ -41,7 +42,9 @@ from .harm import (
     check_services_come_back,
 )
 from .host_repairs import HostRepairs
+from .installer_overrides.addresses import what_is_left
 from .installer_overrides.advice import advise
+from .moving import check_moves_are_whole, marking_steps, readdressings, unmarking_steps
 from .projection import Projection
 from .reclaim import Reclaiming
 from .rolling import Rolling
@@ -77,6 +80,8 @@ def _host_of(remedy: Remedy) -> Host:
     match remedy:
         case EditSettings(service) | Start(service) | Restart(service) | SetPeerUrls(service) | ReclaimSpace(service):
             return service.host
+        case Readdress(service):
+            return service.host
         case GiveData(member) | EndStray(member) | Rebuild(member):
             return member.host
         case Reissue(identity):
@@ -89,6 +94,7 @@ def _host_of(remedy: Remedy) -> Host:
 def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, refusals: tuple[Refusal, ...]) -> Plan:
     if not tasks:
         return Plan(refusals=refusals)
+    check_moves_are_whole(tasks)
     drafts, leaves, effects = _changes(model, tasks, options, restart)
     repairs = HostRepairs(model, tasks)
     if effects or any(drafts) or repairs.tasks:
@@ -109,6 +115,7 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
     steps: list[Step] = [
         *leaves.steps(),
         *(step for rolling in rollings for step in rolling.snapshot([*reclaimed, *repairs.starting_tasks])),
+        *marking_steps(tasks),
         *early,
         *by_kubeadm.values(),
         *repairs.steps(),
@@ -118,20 +125,25 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
         *(step for rolling in widest_first for step in rolling.apiservers(rolled)),
         *repairs.waits("kube-apiserver"),
         *late,
+        *unmarking_steps(tasks, refusals),
     ]
     served = {task for draft in drafts for task in draft.tasks} | {task for task, _unused in by_kubeadm} | reclaimed
     served |= {task for effect in effects if effect.restarts or effect.peer_urls for task in effect.tasks}
-    served |= set(repairs.tasks)
+    served |= {*repairs.tasks, *(task for task, _unused in readdressings(tasks))}
     requests = [task.request for task in tasks if task in served]
     notes = [*(note for effect in effects for note in effect.notes), *leaves.notes]
     notes += [note for reclaiming in reclaimings for note in reclaiming.notes()]
-    advice = advise(model, effects, leaves.issued, drafts)
+    moves = {task.host: remedy.addresses for task, remedy in readdressings(tasks)}
+    advice = advise(model, effects, leaves.issued, drafts, moves)
+    afterwards = [(request.id, request.afterwards) for request in requests if request.afterwards]
+    # It has no id, since the finding is fixed without it.
+    afterwards += [("", what_is_left(model, moves))] if moves else []
     return Plan(
         steps=tuple(steps),
         refusals=refusals,
         reasons={(task.request.id, task.host.name): task.request.summary for task in tasks if task in served},
         notes=tuple(dict.fromkeys(notes)),
-        afterwards=tuple(dict.fromkeys((request.id, request.afterwards) for request in requests if request.afterwards)),
+        afterwards=tuple(dict.fromkeys(afterwards)),
         override_notes=tuple(dict.fromkeys(advice.notes)),
         override_files=advice.files,
     )

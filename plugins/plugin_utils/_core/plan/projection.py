@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from ....module_utils._host.protocol import readdressed
 from ..common.finding_kinds import Severity
 from ..common.json_type import Json
 from ..diagnosis import capabilities as abilities
@@ -179,9 +180,10 @@ def _carry_out(effect: Effect, service: Service, model: Model) -> None:
         tried = {link.url: link for link in service.links}
         urls = apiserver_urls(service.config)
         service.links = [tried.get(str(url)) or _expected_link(service, url, model) for url in urls]
-    if isinstance(service, Member) and service.stored and effect.peer_urls:
+    if isinstance(service, Member) and service.stored and (effect.peer_urls or effect.addresses):
         cluster, old = service.cluster, service.stored
-        service.stored = replace(old, peer_urls=effect.peer_urls)
+        moved = tuple(readdressed(url, effect.addresses) for url in old.peer_urls)
+        service.stored = replace(old, peer_urls=effect.peer_urls or moved)
         cluster.stored = tuple(service.stored if entry == old else entry for entry in cluster.stored)
         for member in cluster.members:
             member.links = [link for link in member.links if link.url not in old.peer_urls]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 
 from ....module_utils._host.protocol import (
     PeerUrlChange,
@@ -21,10 +21,13 @@ from ..model.cluster import Cluster
 from ..model.services import ApiServer, Member, Service, State
 from .effects import PENDING, Effect
 from .history import ROLLBACK
+from .moving import Moving, at_new_addresses
 from .snapshot import snapshot_steps
 from .targets import target
 from .types import Diff, Step, Task, reasons_of
 from .writing import Writer
+
+Restarts = list[tuple[Member, Effect]]
 
 
 class Rolling:
@@ -34,6 +37,7 @@ class Rolling:
         self._options = options
         self._effects = [effect for effect in effects if effect.before in cluster.services]
         self._members = {effect.before: effect for effect in self._effects if isinstance(effect.before, Member)}
+        self._moving = Moving(cluster, self._members, options)
         # Those that will be up once the steps so far have been carried out. The hosts ask again.
         self._up = {member for member in cluster.members if member.votes}
         self._unread = max(0, cluster.up - len(self._up))
@@ -44,26 +48,45 @@ class Rolling:
     def snapshot(self, rewriting: Iterable[Task] = ()) -> Iterator[Step]:
         """`rewriting` are tasks that rewrite a member's database, or start it, without a restart of ours."""
         rewritten = [task for task in rewriting if any(member.host is task.host for member in self._cluster.members)]
-        needing = [task for effect in self._effects if effect.restarts or effect.peer_urls for task in effect.tasks]
+        changing = (each for each in self._effects if each.restarts or each.peer_urls or each.addresses)
+        needing = [task for effect in changing for task in effect.tasks]
         if (needing or rewritten) and self._options.snapshot:
             yield from snapshot_steps(self._cluster, [*needing, *rewritten])
 
     def members(self) -> Iterator[Step]:
         cluster = self._cluster
         effects = [(member, self._members[member]) for member in cluster.members if member in self._members]
+        restarting = [(member, effect) for member, effect in effects if effect.restarts]
+        if self._moving.members:
+            restarting = yield from self._follow_addresses(restarting)
         yield from self._rejoining()
         for member, effect in effects:
             if effect.peer_urls and not (member.is_up and effect.restarts):
                 yield self._peer_urls(member, effect)
-        restarting = [(member, effect) for member, effect in effects if effect.restarts]
-        if self._cannot_roll(restarting) or not cluster.has_quorum:
+        if self._cannot_roll(restarting) or not (cluster.has_quorum or self._moving.members):
             yield from self._together(restarting)
             return
         for member, effect in sorted(restarting, key=lambda pair: _turn(pair[0])):
-            if member.is_up:
+            if member.is_up or member in self._up:
                 self._check_quorum(member, effect)
             yield self._restart(effect, self._availability(member))
             self._up.add(member)
+
+    def _follow_addresses(self, restarting: Restarts) -> Generator[Step, None, Restarts]:
+        """Returns the restarts that are left for when the member list is right."""
+        moving = self._moving
+        if moving.can_roll:
+            yield moving.step([member for member in self._cluster.members if member.votes])
+            return restarting
+        group = moving.first_group()
+        first = [
+            (member, effect)
+            for member, effect in restarting
+            if member in group and (member in moving.members or member.state is not State.RUNNING)
+        ]
+        yield from self._together(first, moving.step(group))
+        self._up.update(group)
+        return [pair for pair in restarting if pair not in first]
 
     def apiservers(self, rolled: set[Service]) -> Iterator[Step]:
         """One that uses two clusters restarts once: `rolled` holds those that have their step, and gets ours."""
@@ -136,7 +159,7 @@ class Rolling:
             f"and a quorum needs {cluster.quorum}. {cause}"
         )
 
-    def _together(self, restarting: list[tuple[Member, Effect]]) -> Iterator[Step]:
+    def _together(self, restarting: Restarts, *for_a_quorum: Step) -> Iterator[Step]:
         """No member answers until a quorum has formed, so none can be judged alone."""
         running = sum(member.state is State.RUNNING for member in self._cluster.members)
         unknown = self._cluster.size - len(self._cluster.members)
@@ -147,6 +170,7 @@ class Rolling:
         for effect in _in_order_without_quorum([effect for _unused, effect in restarting]):
             meanwhile = "the cluster is down" if self._cluster.has_quorum else "there is no quorum to lose"
             yield self._restart(effect, meanwhile, together=True)
+        yield from for_a_quorum
         for member, effect in restarting:
             instruction = VerifyStart(target(member, effect.after, self._cluster))
             yield Step(member.host.name, "wait for etcd to join a quorum", (instruction,))
@@ -169,7 +193,7 @@ class Rolling:
             was_up=was_up,
             together=together,
             downtime=self._may_interrupt(effect) and self._is_alone(effect),
-            ungated=together and self._ungated,
+            ungated=together and (self._ungated or bool(effect.addresses)),
             successors=successors,
         )
         verb = "restart" if service.state is State.RUNNING else "start"
@@ -186,6 +210,7 @@ class Rolling:
         found = target(
             effect.before, effect.after, self._cluster, _may_drop_clients(effect, self._options), to_be_mended=broken
         )
+        found = at_new_addresses(found, effect, self._effects)
         # A member that moves to another peer URL need not answer at the old one.
         return found._replace(peer_urls=()) if effect.peer_urls else found
 

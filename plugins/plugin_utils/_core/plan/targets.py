@@ -194,6 +194,7 @@ def change(draft: Draft, readers: Iterable[Target]) -> FileChange:
         draft.path,
         expect=draft.file.sha256 if content and was_read else ANY_CONTENT,
         is_copy=draft.is_copy,
+        keeps_date=draft.keeps_date,
         link_directories=LINK_DIRECTORIES,
         readers=list(readers),
         findings=reasons_of(draft.tasks),

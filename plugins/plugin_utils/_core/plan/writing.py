@@ -15,6 +15,7 @@ from ..model.host import File, Host
 from ..model.services import Member, State
 from .drafts import Draft, Drafts
 from .effects import Effect
+from .moving import at_new_addresses
 from .pods import stamped, unparked
 from .start_blockers import is_joining
 from .targets import change, launcher, target
@@ -89,7 +90,7 @@ class Writer:
     def _step(self, host: Host, drafts: list[Draft], availability: str) -> Step:
         changes, diffs = self._take(drafts)
         may_start = [
-            target(effect.before, effect.after, effect.before.cluster)
+            at_new_addresses(target(effect.before, effect.after, effect.before.cluster), effect, self._effects)
             for effect in self._effects
             if isinstance(effect.before, Member) and effect.before.state is State.CRASHED and effect.before.host is host
             if not is_joining(effect.before, effect.after)

@@ -9,6 +9,7 @@ from .types import Config, Setting, Value
 from .values import split
 
 SERVERS, OVERRIDES = "etcd-servers", "etcd-servers-overrides"
+OWN_ADDRESSES = ("advertise-address", "bind-address")
 # The flags that concern etcd. Any other that is given is read as text.
 _DEFAULTS: dict[str, Value] = {
     SERVERS: (),

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from ...diagnosis.checks.config.following import URL_SETTINGS
+from ...diagnosis.remedies import Readdress
+from ...formats.etcd_config.apiserver import OVERRIDES, OWN_ADDRESSES, SERVERS
 from ...formats.x509.issue import Template
 from ...model.cluster import Model
+from ...model.host import Host
 from ...model.pki import Identity
 from ..drafts import Drafts
 from ..effects import Effect
@@ -15,6 +19,8 @@ from . import kubeadm, kubespray
 from .types import Advice, Changes
 
 _INSTALLERS = {"kubespray": kubespray.advise, "kubeadm": kubeadm.advise}
+# An installer works these out from the hosts' addresses, so a move must not pin them.
+_DERIVED = (*URL_SETTINGS, "initial-cluster", SERVERS, OVERRIDES, *OWN_ADDRESSES)
 
 
 def _keeper(installer: str) -> str:
@@ -23,14 +29,23 @@ def _keeper(installer: str) -> str:
 
 
 def advise(
-    model: Model, effects: Sequence[Effect], issued: Sequence[tuple[Identity, Template]], drafts: Drafts
+    model: Model,
+    effects: Sequence[Effect],
+    issued: Sequence[tuple[Identity, Template]],
+    drafts: Drafts,
+    moves: Mapping[Host, Mapping[str, str]],
 ) -> Advice:
     changes: dict[str, Changes] = defaultdict(Changes)
+    for service in (each for each in model.services if each.host in moves):
+        changes[_keeper(service.installer)].moves[service.host] = moves[service.host]
+    new = {address for addresses in moves.values() for address in addresses.values()}
     for effect in effects:
         before, after = effect.before, effect.after
         own = changes[_keeper(before.installer)]
-        own.services.append((before, after))
-        if names := sorted(differences(before.config, after.config)):
+        moving = [any(isinstance(each, Readdress) for each in task.request.remedies) for task in effect.tasks]
+        if not all(moving):
+            own.services.append((before, after))
+        if names := sorted(differences(before.config, after.config).difference(_DERIVED if any(moving) else ())):
             own.settings[before] = {
                 name: after.config.text(name) if after.config.origin(name) else None for name in names
             }
@@ -39,7 +54,7 @@ def advise(
                 own.access.setdefault(before.host.name, []).append(draft.path)
     for identity, template in issued:
         added = [str(name) for name in template.sans if not identity.leaf or name not in identity.leaf.sans]
-        if added and identity.service:
+        if (added := [name for name in added if name not in new]) and identity.service:
             changes[_keeper(identity.service.installer)].sans.append((identity, added))
     advice = Advice()
     for installer, advise_on in _INSTALLERS.items():

@@ -13,6 +13,8 @@ from .types import Advice, Changes
 _SANS = {"server": "serverCertSANs", "gateway": "serverCertSANs", "peer": "peerCertSANs", "peer_client": "peerCertSANs"}
 _CONFIGURATION = """Merge this into ClusterConfiguration: kubectl -n kube-system edit configmap kubeadm-config
 extraArgs is as in v1beta4; in v1beta3 it is a map."""
+_ENDPOINT = """Merge this into the InitConfiguration of {host}. In a JoinConfiguration it belongs under controlPlane.
+Replace the old address in controlPlaneEndpoint and in etcd's endpoints too, if they have it."""
 _PATCH = "Keep this in a directory on {host}, and pass that as --patches to every kubeadm upgrade."
 
 # The lists that kubeadm gives kube-apiserver itself. A second such flag adds to the first.
@@ -52,6 +54,23 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
         advice.notes.append(
             "kubeadm writes manifests anew at each upgrade, and a new node gets no added SAN. "
             "The configuration and patches below keep these changes."
+        )
+    _advise_on_moves(model, changes, advice)
+
+
+def _advise_on_moves(model: Model, changes: Changes, advice: Advice) -> None:
+    for host, addresses in changes.moves.items():
+        apiserver = next((each for each in model.apiservers if each.host is host), None)
+        advertised = apiserver.config.text("advertise-address") if apiserver else ""
+        endpoint = {"advertiseAddress": addresses.get(advertised) or min(addresses.values())}
+        advice.keep(
+            f"kubeadm/{host.name}/InitConfiguration.yml",
+            _ENDPOINT.format(host=host.name),
+            {"localAPIEndpoint": endpoint},
+        )
+        advice.notes.append(
+            "kubeadm's upgrades read a node's address from its manifests, which have the new one. "
+            "A file that you pass to kubeadm as --config needs the setting below."
         )
 
 

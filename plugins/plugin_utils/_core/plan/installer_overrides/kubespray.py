@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from ...discovery.installers.kubespray import CERT_DIR
@@ -69,6 +70,8 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
         else:
             shared = {name for name, value in settings.items() if is_shared(model, changes, service, name, value)}
             _keep_flags(service, settings, shared, variables, for_all, advice)
+    for host, addresses in changes.moves.items():
+        by_host[host.name] |= _address_variables(host, addresses)
     for before, after in changes.services:
         _add_patch(by_host[before.host.name], before, "strategic", pod_patch(before, after))
     files = {f"host_vars/{host}.yml": variables for host, variables in by_host.items() if variables}
@@ -82,6 +85,19 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
         advice.notes.append("kubespray's next run undoes these changes, unless its inventory has the variables below.")
     if changes.access:
         advice.notes.append("kubespray's next run resets owners and modes, from etcd_owner and etcd_cert_group.")
+
+
+def _address_variables(host: Host, addresses: Mapping[str, str]) -> dict[str, str]:
+    """`ip` also places kube-apiserver and kubelet, so it stays where it is another address that the host still has."""
+    variables = {}
+    for old, new in addresses.items():
+        main = "ip6" if ":" in new else "ip"
+        if host.variables.get(main) in set(host.addresses) - {new}:
+            variables |= {"etcd_address": new, "etcd_access_address": new}
+        else:
+            variables[main] = new
+        variables |= {name: new for name, value in host.variables.items() if value == old}
+    return variables
 
 
 def _keep_flags(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
+from ...model.host import Host
 from ...model.pki import Identity
 from ...model.services import Service
 
@@ -22,6 +24,8 @@ class Changes:
     services: list[tuple[Service, Service]] = field(default_factory=list)
     # The paths whose owner or mode changes, by host.
     access: dict[str, list[str]] = field(default_factory=dict)
+    # The hosts that have moved, with each old address and its new one.
+    moves: dict[Host, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass

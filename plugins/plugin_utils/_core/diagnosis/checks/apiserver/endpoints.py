@@ -178,7 +178,7 @@ def _finding(endpoints: Endpoints, kind: Kind, links: list[Link], fix: Fix) -> F
             capabilities.starts(apiserver) if none_left else None,
             *(capabilities.dials(apiserver, link.url) for link in links if kind is not SINGLE),
         ),
-        needs=capabilities.all_of(*causes),
+        needs=capabilities.all_of(*causes, capabilities.follows(apiserver)),
     )
 
 

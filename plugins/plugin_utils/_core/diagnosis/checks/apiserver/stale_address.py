@@ -12,6 +12,7 @@ from ipaddress import ip_address
 from ....common.finding_kinds import Kind, Severity
 from ....common.steps import Step, numbered
 from ....common.wording import listed
+from ....formats.etcd_config.apiserver import OWN_ADDRESSES
 from ....formats.x509.certificate import Certificate
 from ....formats.x509.pem import read_chain
 from ....inventory.options import Options
@@ -19,16 +20,17 @@ from ....model.addresses import is_on_own_network, network_urls
 from ....model.cluster import Model
 from ....model.services import ApiServer
 from ... import capabilities
-from ...findings import Finding, advice
+from ...findings import Finding, Fix, advice, on_request
 from ...registry import check
+from ...remedies import Readdress
+from ..config.following import follow_apiserver, serving_certificate
 from ..config.listeners import main_address
-from ..config.moves import OWN_ADDRESSES
 
 STALE_ADDRESS = Kind(
     "apiserver.stale_address",
     symptom="kubectl and kubelet cannot reach kube-apiserver, and kubelet keeps restarting it, while etcd is well.",
     cause="The host has a new address, and kube-apiserver's flags, probes, certificate or kubeconfigs have the old.",
-    fix="Put the new address into each of them. The finding has the commands.",
+    fix="On request, each of them gets the new address. Without the key of Kubernetes' CA, the finding has commands.",
     errors=("Unable to connect to the server", "The connection to the server", "connect: no route to host"),
 )
 
@@ -47,24 +49,25 @@ class _Stale:
 
 
 @check
-def stale_addresses(model: Model, _options: Options) -> Iterator[Finding]:
+def stale_addresses(model: Model, options: Options) -> Iterator[Finding]:
     for apiserver in model.apiservers:
-        new = _present_address(model, apiserver)
+        given = [each for name in apiserver.host.names for each in (options.new_addresses or {}).get(name, ())]
+        new = _present_address(model, apiserver, given)
         if new and apiserver.pod and (kubeadm := apiserver.host.found.get("kubeadm")):
             chain = read_chain(kubeadm["leaves"]["apiserver"]["pem"]).certificates
             leaf = chain[0] if chain else None
-            stale = _stale(model, apiserver, leaf, new)
+            stale = _stale(model, apiserver, leaf, new, new in given)
             dials_new = new in kubeadm.get("servers", {}).values()
             uncovered = leaf if leaf and new not in leaf.ip_addresses else None
             if stale.addresses or (uncovered and dials_new):
-                yield _finding(apiserver, stale, uncovered, new)
+                yield _finding(model, apiserver, stale, uncovered, new)
 
 
-def _present_address(model: Model, apiserver: ApiServer) -> str | None:
+def _present_address(model: Model, apiserver: ApiServer, given: list[str]) -> str | None:
     host = apiserver.host
     members = (main_address(member) for member in model.members if member.host is host)
     own = [text for text in host.addresses if _is_routed(text)]
-    known = [apiserver.config.text("advertise-address"), *members, str(host.variables.get("ansible_host"))]
+    known = [apiserver.config.text("advertise-address"), *given, *members, str(host.variables.get("ansible_host"))]
     return next((address for address in known if address in own), own[0] if len(own) == 1 else None)
 
 
@@ -74,7 +77,7 @@ def _is_routed(text: str) -> bool:
     return bool(address and not (address.is_loopback or address.is_link_local or address.is_unspecified))
 
 
-def _stale(model: Model, apiserver: ApiServer, leaf: Certificate | None, new: str) -> _Stale:
+def _stale(model: Model, apiserver: ApiServer, leaf: Certificate | None, new: str, is_given: bool) -> _Stale:
     """An address that no host has may be a balancer's, or lead here through NAT. So it takes a second sign."""
     held = {address for host in model.hosts.values() for address in host.addresses}
 
@@ -84,7 +87,7 @@ def _stale(model: Model, apiserver: ApiServer, leaf: Certificate | None, new: st
     flags = absent({name: apiserver.config.text(name) for name in OWN_ADDRESSES})
     handlers = {probe.name: probe.handler.get("httpGet") for probe in (apiserver.pod.probes if apiserver.pod else ())}
     probes = absent({name: str(get.get("host")) for name, get in handlers.items() if isinstance(get, dict)})
-    was_ours = {text for name, text in flags.items() if name == "bind-address"}
+    was_ours = {text for name, text in flags.items() if name == "bind-address" or is_given}
     former = _etcds_addresses(model, apiserver)
     was_ours |= {text for text in probes.values() if text in former or is_on_own_network(text, apiserver.host)}
     was_ours |= former if leaf and new not in leaf.ip_addresses else set()
@@ -103,7 +106,7 @@ def _etcds_addresses(model: Model, apiserver: ApiServer) -> set[str]:
     return {address for peer in peers if peer and peer.leaf for address in peer.leaf.ip_addresses}
 
 
-def _finding(apiserver: ApiServer, stale: _Stale, uncovered: Certificate | None, new: str) -> Finding:
+def _finding(model: Model, apiserver: ApiServer, stale: _Stale, uncovered: Certificate | None, new: str) -> Finding:
     host = apiserver.host
     parts = {"address": stale.flags, "probes": stale.probes, "certificate": uncovered, "kubeconfigs": stale.kubeconfigs}
     names = [name for name, is_stale in parts.items() if is_stale]
@@ -122,13 +125,26 @@ def _finding(apiserver: ApiServer, stale: _Stale, uncovered: Certificate | None,
         (host.name,),
         f"{'kubectl is dead' if is_dead else 'The control plane cannot work'}: the API server's {listed(names)} {verb} "
         f"stale. {host.name} {change}.",
-        advice(numbered(_steps(apiserver, stale, uncovered, new))),
+        _fix(model, apiserver, stale, uncovered, new),
         tuple(evidence),
         breaks=capabilities.all_of(
             capabilities.starts(apiserver) if stale.probes or "bind-address" in stale.flags else None
         ),
-        needs=capabilities.all_of(capabilities.known_at((host, new))),
+        needs=capabilities.all_of(
+            capabilities.follows(apiserver)
+            if any(member.host is host for member in model.members)
+            else next((capabilities.stays(each) for each in model.clusters if apiserver in each.apiservers), None)
+        ),
     )
+
+
+def _fix(model: Model, apiserver: ApiServer, stale: _Stale, uncovered: Certificate | None, new: str) -> Fix:
+    addresses = {old: new for old in stale.addresses if ip_address(old).version == ip_address(new).version}
+    certificate = serving_certificate(model, apiserver, addresses or {"": new})
+    if len(addresses) < len(stale.addresses) or (uncovered and not certificate):
+        return advice(numbered(_steps(apiserver, stale, uncovered, new)))
+    remedies = [*follow_apiserver(model, apiserver, {apiserver.host: addresses}, {}), Readdress(apiserver, addresses)]
+    return on_request(f"Put {new} into each of them.", *(remedies if addresses else certificate or ()))
 
 
 def _steps(apiserver: ApiServer, stale: _Stale, uncovered: Certificate | None, new: str) -> Iterator[Step]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from ....common.finding_kinds import Kind, Severity
+from ....common.finding_kinds import Severity
 from ....common.wording import listed
 from ....formats.etcd_config.urls import Url
 from ....inventory.options import Options
@@ -18,23 +17,15 @@ from ...by_hand.etcdctl import through_a_voter
 from ...findings import Finding, Fix, advice, on_request
 from ...registry import check
 from ...remedies import Remedy, Restart, SetPeerUrls
-from ...shared_faults import all_fixes
-from ..config.moves import Move
+from ..config.moves import PEER_URL
 from .members import addresses_behind, incoming, listens_at
 from .start_rule import why_peer_url_stays
 
-PEER_URL = Kind(
-    "member.peer_url",
-    symptom="After a change of address, port or scheme, peers still dial the old URL. /health may say 200 everywhere.",
-    cause="etcd reads initial-advertise-peer-urls at its first start only. Peers dial what the member list holds.",
-    fix="On request, the member list is updated, as by `etcdctl member update`.",
-    errors=("failed to reach the peer URL", "first record does not look like a TLS handshake", "connection refused"),
-)
 _SETTINGS = (ADVERTISE["peer"], LISTEN["peer"])
 
 
 @check
-def peer_urls(model: Model, options: Options) -> Iterator[Finding]:
+def peer_urls(model: Model, _options: Options) -> Iterator[Finding]:
     for member in model.members:
         # People drop the initial- settings once a member has joined, and the default then says nothing.
         is_stated = member.config.origin(ADVERTISE["peer"]) and ADVERTISE["peer"] not in member.config.unjudged
@@ -42,23 +33,7 @@ def peer_urls(model: Model, options: Options) -> Iterator[Finding]:
         if member.stored and is_stated and wanted and not (member.is_stray or member.is_clone):
             stored = network_urls(member.stored.peer_urls)
             if not _among(stored, wanted, member) or not _among(wanted, stored, member):
-                finding, move = _finding(member, member.stored, wanted), _move(member, stored, wanted)
-                yield _with_followers(finding, move, model, options) if move else finding
-
-
-def _move(member: Member, stored: list[Url], wanted: list[Url]) -> Move | None:
-    """The host has a new address, and somebody has got as far as its settings."""
-    own = member.host.addresses
-    old = frozenset(url.host for url in stored if url.address and not url.is_local and url.host not in own)
-    new = {url.host for url in wanted if url.host in own and not url.is_local}
-    return Move(member, old, new.pop()) if old and len(new) == 1 and len(member.cluster.stored) > 1 else None
-
-
-def _with_followers(finding: Finding, move: Move, model: Model, options: Options) -> Finding:
-    if not finding.fix.remedies:
-        return finding
-    fix = all_fixes([replace(finding.fix, text=move.text), *move.followers(model, options)])
-    return replace(finding, fix=fix, breaks=finding.breaks.union(move.breaks()))
+                yield _finding(member, member.stored, wanted)
 
 
 def _among(urls: list[Url], others: list[Url], member: Member) -> bool:
@@ -84,7 +59,7 @@ def _finding(member: Member, entry: StoredMember, wanted: list[Url]) -> Finding:
             *(capabilities.dials(peer, url) for peer in member.cluster.members for url in entry.peer_urls),
             *([capabilities.unedited(member, setting) for setting in _SETTINGS]),
         ),
-        needs=capabilities.all_of(*choices),
+        needs=capabilities.all_of(*choices, capabilities.follows(member)),
     )
 
 

@@ -90,7 +90,7 @@ def why_peer_url_stays(member: Member) -> str | None:
 
 def keeps_learners(cluster: Cluster) -> bool:
     """Whether every member is known to leave a learner a learner when its peer URL is updated."""
-    listed = [member for member in cluster.members if member.stored]
+    listed = [member for member in cluster.members if member.stored or not cluster.stored]
     # The program on the disk may have been replaced since the process started, and either may apply the update.
     versions = [member.version for member in listed]
     versions += [find_version(member.answers.get("version")) for member in listed if member.state is State.RUNNING]

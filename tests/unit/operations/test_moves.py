@@ -1,0 +1,136 @@
+"""A repair follows hosts to their new addresses, also when it is killed after any step."""
+
+import pytest
+
+from plugins.module_utils._host.protocol import FollowAddresses, RestartService
+from plugins.plugin_utils._core.common.errors import RaftmendError
+from tests.unit.moving import NEW, OLD, ROTATED, move
+from tests.unit.scene import ENV, Scene
+
+ALLOW = {"allow": ("config.address_absent",)}
+CHAIN = {"node1": OLD["node2"], "node2": OLD["node3"], "node3": NEW["node3"]}
+SWAP = {"node2": OLD["node3"], "node3": OLD["node2"]}
+ONE = {"node2": NEW["node2"]}
+
+
+def assert_followed(cluster):
+    scene = cluster.scene
+    assert [each.summary for each in scene.findings(cluster.evidence())] == []
+    assert [(entry["ID"], entry["peerURLs"]) for entry in scene.stored] == [
+        (str(0xA0 + node.number), [node.peer_url]) for node in scene.members
+    ]
+    everyone = ",".join(f"{node.member_name}={node.peer_url}" for node in scene.members)
+    for node in scene.members:
+        assert f"={everyone}\n" in node.read(node.paths.config)
+        cluster.hosts.enter(node.name)
+        assert cluster.hosts.marks() == {}
+        if scene.layout == "kubespray" and "kube-apiserver" in node.processes:
+            (servers,) = (word for word in node.processes["kube-apiserver"]["args"] if "--etcd-servers" in word)
+            assert sorted(servers.partition("=")[2].split(",")) == sorted(each.client_url for each in scene.members)
+
+
+def refusals(run):
+    return " ".join(refusal.why for plan in run.plans for refusal in plan.refusals)
+
+
+@pytest.mark.parametrize(
+    ("addresses", "crash"), [(ONE, True), (NEW, True), (CHAIN, False)], ids=["one", "all", "a chain that runs"]
+)
+def test_a_run_that_is_killed_after_any_step_is_finished_by_the_same_command(simulate, addresses, crash):
+    cluster, moments = simulate(Scene(apiservers=1)), []
+    move(cluster.scene, addresses, crash)
+    options = {**ALLOW, "allow_downtime": True}
+    run = cluster.succeed("repair", after_each_step=lambda: moments.append(cluster.moment()), **options)
+    assert_followed(cluster)
+    for moment in moments:
+        cluster.go_back(moment)
+        assert cluster.succeed("repair", **options) == run
+        assert_followed(cluster)
+
+
+@pytest.mark.parametrize("crash", [True, False], ids=["crashed", "running"])
+@pytest.mark.parametrize(
+    ("scene", "addresses"),
+    [
+        ({"apiservers": 2}, SWAP),
+        ({"apiservers": 0}, ROTATED),
+        ({"members": 1}, {"node1": NEW["node1"]}),
+        ({"members": 5, "apiservers": 0}, SWAP),
+        ({"layout": "kubeadm", "apiservers": 0}, ONE),
+        ({"layout": "kubeadm", "apiservers": 0}, {name: NEW[name] for name in SWAP}),
+    ],
+    ids=["swap", "rotation", "the only member", "swap with a quorum", "a pod", "two pods"],
+)
+def test_one_run_follows(simulate, scene, addresses, crash):
+    cluster = simulate(Scene(**scene))
+    move(cluster.scene, addresses, crash)
+    cluster.succeed("repair", **ALLOW, allow_downtime=not crash)
+    assert_followed(cluster)
+
+
+def test_the_only_kube_apiserver_waits_for_consent_and_the_finding_stays(simulate):
+    cluster = simulate(Scene())
+    move(cluster.scene, ONE)
+    cluster.succeed("repair", **ALLOW)
+    assert cluster.hosts.restarts == ["etcd node2"]
+    finding = cluster.scene.finding(cluster.evidence())
+    assert finding.id == "config.address_absent" and "raftmend_allow_downtime" in finding.fix.text
+    cluster.succeed("repair", **ALLOW, allow_downtime=True)
+    assert_followed(cluster)
+
+
+def test_members_that_still_serve_restart_together_only_with_consent(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, {name: NEW[name] for name in SWAP}, crash=False)
+    run = cluster.run("repair", **ALLOW)
+    assert "raftmend_allow_downtime=true" in refusals(run) and not cluster.steps
+
+
+def test_nothing_begins_where_no_quorum_could_form(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, NEW)
+    for node in cluster.scene.members:
+        node.stop()
+    assert "add member.stopped" in refusals(cluster.run("repair", **ALLOW)) and not cluster.steps
+    cluster.succeed("repair", allow=("config.address_absent", "member.stopped"))
+    assert_followed(cluster)
+
+
+def test_no_host_follows_a_member_that_stays_behind(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, ONE)
+    cluster.outside_limit = {"node2"}
+    assert "waits until node2" in refusals(cluster.run("repair", **ALLOW)) and not cluster.steps
+
+
+@pytest.mark.parametrize(("etcd", "first"), [("3.5.13", 2), ("3.5.14", 3), ("3.4.31", 2), ("3.4.32", 3)])
+def test_a_release_that_takes_the_messages_of_others_starts_with_a_bare_quorum(simulate, etcd, first):
+    cluster = simulate(Scene(apiservers=0, etcd=etcd))
+    move(cluster.scene, ROTATED)
+    cluster.succeed("repair", **ALLOW)
+    kinds = [type(each) for step in cluster.steps for each in step.instructions]
+    assert kinds[: kinds.index(FollowAddresses)].count(RestartService) == first
+    assert_followed(cluster)
+
+
+def test_such_a_release_is_not_restarted_among_members_that_run_on_swapped_addresses(simulate):
+    cluster = simulate(Scene(apiservers=0, etcd="3.5.13"))
+    move(cluster.scene, ROTATED, crash=False)
+    assert "could lose writes" in refusals(cluster.run("repair", **ALLOW, allow_downtime=True)) and not cluster.steps
+
+
+def test_settings_that_were_edited_by_hand_everywhere_need_only_the_rest(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, NEW)
+    for node in cluster.scene.members:
+        node.replace(ENV, OLD[node.name], NEW[node.name])
+        node.start()
+    assert cluster.scene.finding().id == "config.address_absent"
+    cluster.succeed("repair", **ALLOW)
+    assert cluster.hosts.restarts == []
+    assert_followed(cluster)
+
+
+def test_an_address_for_an_unknown_host_stops_the_run(simulate):
+    with pytest.raises(RaftmendError, match=r"nodes2 is no etcd or control-plane host. Did you mean node2\?"):
+        simulate(Scene(apiservers=0)).run("repair", new_addresses={"nodes2": (NEW["node2"],)})
