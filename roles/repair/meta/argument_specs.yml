@@ -35,6 +35,9 @@ argument_specs:
           CA, where no host has it. It signs on the controller.
         type: str
         no_log: true
+      raftmend_new_addresses:
+        description: The new address of each host that has moved, by host name, where the choice is unclear.
+        type: Mapping[str, tuple[str, ...]]
       raftmend_restart_timeout:
         description: Seconds that a process gets to come back.
         type: int

@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.plugin_utils._core.diagnosis.remedies import Readdress
+from plugins.plugin_utils._core.diagnosis.remedies import Readdress, SetPeerUrls
 from tests.unit.scene import ENV, Scene, outline, planned
 
 OWN = "https://203.0.113.12"

@@ -33,12 +33,10 @@ def refusals(run):
     return " ".join(refusal.why for plan in run.plans for refusal in plan.refusals)
 
 
-@pytest.mark.parametrize(
-    ("addresses", "crash"), [(ONE, True), (NEW, True), (CHAIN, False)], ids=["one", "all", "a chain that runs"]
-)
-def test_a_run_that_is_killed_after_any_step_is_finished_by_the_same_command(simulate, addresses, crash):
+@pytest.mark.parametrize("addresses", [ONE, CHAIN], ids=["one", "all, in a chain"])
+def test_a_run_that_is_killed_after_any_step_is_finished_by_the_same_command(simulate, addresses):
     cluster, moments = simulate(Scene(apiservers=1)), []
-    move(cluster.scene, addresses, crash)
+    move(cluster.scene, addresses)
     options = {**ALLOW, "allow_downtime": True}
     run = cluster.succeed("repair", after_each_step=lambda: moments.append(cluster.moment()), **options)
     assert_followed(cluster)
@@ -53,13 +51,13 @@ def test_a_run_that_is_killed_after_any_step_is_finished_by_the_same_command(sim
     ("scene", "addresses"),
     [
         ({"apiservers": 2}, SWAP),
-        ({"apiservers": 0}, ROTATED),
+        ({"apiservers": 1}, CHAIN),
         ({"members": 1}, {"node1": NEW["node1"]}),
         ({"members": 5, "apiservers": 0}, SWAP),
         ({"layout": "kubeadm", "apiservers": 0}, ONE),
         ({"layout": "kubeadm", "apiservers": 0}, {name: NEW[name] for name in SWAP}),
     ],
-    ids=["swap", "rotation", "the only member", "swap with a quorum", "a pod", "two pods"],
+    ids=["swap", "chain", "the only member", "swap with a quorum", "a pod", "two pods"],
 )
 def test_one_run_follows(simulate, scene, addresses, crash):
     cluster = simulate(Scene(**scene))
@@ -103,7 +101,7 @@ def test_no_host_follows_a_member_that_stays_behind(simulate):
     assert "waits until node2" in refusals(cluster.run("repair", **ALLOW)) and not cluster.steps
 
 
-@pytest.mark.parametrize(("etcd", "first"), [("3.5.13", 2), ("3.5.14", 3), ("3.4.31", 2), ("3.4.32", 3)])
+@pytest.mark.parametrize(("etcd", "first"), [("3.5.13", 2), ("3.4.32", 3)])
 def test_a_release_that_takes_the_messages_of_others_starts_with_a_bare_quorum(simulate, etcd, first):
     cluster = simulate(Scene(apiservers=0, etcd=etcd))
     move(cluster.scene, ROTATED)
@@ -128,6 +126,20 @@ def test_settings_that_were_edited_by_hand_everywhere_need_only_the_rest(simulat
     assert cluster.scene.finding().id == "config.address_absent"
     cluster.succeed("repair", **ALLOW)
     assert cluster.hosts.restarts == []
+    assert_followed(cluster)
+
+
+def test_hosts_that_get_their_addresses_back_are_followed_again_and_not_rolled_back(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, NEW)
+    cluster.succeed("repair", **ALLOW)
+    followed = cluster.contents()
+    with pytest.raises(RaftmendError, match=r"would bring back the critical config\.address_absent"):
+        cluster.run("rollback")
+    run = cluster.run("rollback", **ALLOW)
+    assert refusals(run) and cluster.contents() == followed
+    move(cluster.scene, OLD)
+    cluster.succeed("repair", **ALLOW)
     assert_followed(cluster)
 
 

@@ -75,6 +75,11 @@ def stays(cluster: Cluster) -> Hashable:
     return "stays", cluster
 
 
+def some_stay(cluster: Cluster) -> Hashable:
+    """Not all of them have. That would explain a wrong address that every member has, and take its remedy's place."""
+    return "chooses", cluster, "the hosts' addresses"
+
+
 def follows(service: Service) -> Hashable:
     """It has followed every host that has moved. Until then, what else would change its addresses must wait."""
     return chooses(service, "the hosts' addresses")

@@ -62,7 +62,7 @@ def interface_of(address: str, host: Host) -> IPv4Interface | IPv6Interface:
 def is_absent(text: str, host: Host) -> bool:
     """Whether this is an IP address that a host must have in order to use it, and this one has not."""
     address = Url("", text).address
-    if not address or address.is_unspecified or (address.is_loopback and address.version == 4):
+    if not host.addresses or not address or address.is_unspecified or (address.is_loopback and address.version == 4):
         return False
     return str(getattr(address, "ipv4_mapped", None) or address) not in host.addresses
 

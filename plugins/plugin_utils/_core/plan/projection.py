@@ -46,6 +46,10 @@ class Projection:
             if isinstance(service, Member):
                 _forget_former_urls(effect.before.live_config, service)
                 _close_listeners(effect.before.live_config, service)
+        # Whether or not their callers follow in this plan, these addresses lead nowhere today either.
+        left = {old for effect in effects for old in effect.addresses}
+        for each in self._future.services:
+            each.links = [link for link in each.links if link.works or link.address not in left]
         self._results = run_checks(self._future, options)
         members = [effect for effect in effects if isinstance(effect.before, Member)]
         self._lowers_quota = any(quota_of(each.after.config) < quota_of(each.before.live_config) for each in members)

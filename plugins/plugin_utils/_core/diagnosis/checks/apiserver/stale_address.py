@@ -143,8 +143,10 @@ def _fix(model: Model, apiserver: ApiServer, stale: _Stale, uncovered: Certifica
     certificate = serving_certificate(model, apiserver, addresses or {"": new})
     if len(addresses) < len(stale.addresses) or (uncovered and not certificate):
         return advice(numbered(_steps(apiserver, stale, uncovered, new)))
-    remedies = [*follow_apiserver(model, apiserver, {apiserver.host: addresses}, {}), Readdress(apiserver, addresses)]
-    return on_request(f"Put {new} into each of them.", *(remedies if addresses else certificate or ()))
+    remedies = list(follow_apiserver(model, apiserver, {apiserver.host: addresses}, {})) if addresses else certificate
+    # A kubeconfig alone may have dialled another host.
+    has_moved = [Readdress(apiserver, addresses)] if stale.flags or stale.probes else []
+    return on_request(f"Put {new} into each of them.", *(remedies or ()), *has_moved)
 
 
 def _steps(apiserver: ApiServer, stale: _Stale, uncovered: Certificate | None, new: str) -> Iterator[Step]:

@@ -126,7 +126,8 @@ def _finding(model: Model, member: Member, lacking: dict[Identity, list[Need]]) 
     ]
     # A wrong address explains the finding only if no right one is missing as well.
     premises = [need.premise for need in needs] if all(need.premise for need in needs) else []
-    premises += [capabilities.known_at((member.host, missing[0]))] if len(missing) == 1 else []
+    if len(missing) == 1:
+        premises += [capabilities.known_at((member.host, missing[0])), capabilities.some_stay(member.cluster)]
     return Finding(
         FOREIGN if stranger else SAN_MISSING,
         Severity.CRITICAL,

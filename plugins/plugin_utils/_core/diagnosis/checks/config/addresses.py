@@ -172,6 +172,8 @@ def _breaks(moves: Sequence[Move]) -> Iterator[Hashable]:
     places = [(move.member.host, new) for move in moves for new in move.addresses.values()]
     yield from (capabilities.known_at(*some) for some in (places, *([place] for place in places)))
     yield capabilities.stays(cluster)
+    if len(moves) == len(cluster.members):
+        yield capabilities.some_stay(cluster)
     if not cluster.has_quorum and cluster.size - len(moves) < cluster.quorum:
         yield capabilities.quorum(cluster)
     hosts = {move.member.host for move in moves}
@@ -183,5 +185,6 @@ def _breaks(moves: Sequence[Move]) -> Iterator[Hashable]:
         outdated = [link for link in service.links if readdressed(link.url, old) != link.url]
         for link in outdated:
             yield from (capabilities.dials(service, link.url), capabilities.present(link.url))
-        if service in cluster.apiservers and (outdated or service.host in hosts):
+        servers = (service.host.found.get("kubeadm") or {}).get("servers", {}).values()
+        if service in cluster.apiservers and (outdated or service.host in hosts or old.keys() & servers):
             yield capabilities.follows(service)

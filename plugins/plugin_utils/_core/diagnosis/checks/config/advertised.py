@@ -134,6 +134,7 @@ def _misadvertised(member: Member, port: Port, summary: str, fix: Fix, wrong: li
         breaks=capabilities.all_of(*misset(member, wrong)),
         needs=capabilities.all_of(
             *(capabilities.chooses(member, name) for name in both),
+            capabilities.some_stay(member.cluster),
             # What stops etcd, such as a line that got lost, may also be why a setting has its default.
             None if all(map(member.config.origin, both)) else capabilities.starts(member),
         ),
