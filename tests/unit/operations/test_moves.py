@@ -6,6 +6,7 @@ from plugins.module_utils._host.protocol import FollowAddresses, RestartService
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from tests.unit.moving import NEW, OLD, ROTATED, move
 from tests.unit.scene import ENV, Scene
+from tests.unit.simulation.hosts import Killed
 
 ALLOW = {"allow": ("config.address_absent",)}
 CHAIN = {"node1": OLD["node2"], "node2": OLD["node3"], "node3": NEW["node3"]}
@@ -134,12 +135,30 @@ def test_hosts_that_get_their_addresses_back_are_followed_again_and_not_rolled_b
     move(cluster.scene, NEW)
     cluster.succeed("repair", **ALLOW)
     followed = cluster.contents()
-    with pytest.raises(RaftmendError, match=r"would bring back the critical config\.address_absent"):
+    with pytest.raises(RaftmendError, match=r"would bring back the critical .*config\.address_absent"):
         cluster.run("rollback")
-    run = cluster.run("rollback", **ALLOW)
+    run = cluster.run("rollback", allow=("config.address_absent", "cert.san_missing"))
     assert refusals(run) and cluster.contents() == followed
     move(cluster.scene, OLD)
     cluster.succeed("repair", **ALLOW)
+    assert_followed(cluster)
+
+
+def test_a_member_is_never_asked_at_an_address_that_another_has_taken(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, ROTATED, crash=False)
+    cluster.hosts.restarts_until_killed = 0
+    with pytest.raises(Killed):
+        cluster.run("repair", **ALLOW, allow_downtime=True)
+    cluster.steps.clear()
+    cluster.succeed("repair", **ALLOW, allow_downtime=True)
+    restarts = [
+        (step.host, each) for step in cluster.steps for each in step.instructions if isinstance(each, RestartService)
+    ]
+    assert len(restarts) == 3
+    for host, restart in restarts:
+        assert restart.target.before.access["client_urls"] == ["https://127.0.0.1:2379"]
+        assert restart.target.after.access["client_urls"][0] == cluster.scene[host].client_url
     assert_followed(cluster)
 
 

@@ -76,5 +76,5 @@ def _wanted(entries: Sequence[Json], members: Sequence[MovingMember]) -> Dict[st
     for entry in (entry for entry in entries if entry["id"] in moves):
         urls = [re.sub(r":0(\d+)$", r":\1", readdressed(url, moves[entry["id"]])) for url in entry["peer_urls"]]
         if urls != entry["peer_urls"]:
-            wanted[entry["id"]] = urls
+            wanted[entry["id"]] = sorted(set(urls))
     return wanted

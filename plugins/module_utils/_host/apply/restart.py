@@ -145,9 +145,12 @@ def restart(context: Context, instruction: RestartService) -> None:
 
 def verify_start(context: Context, instruction: VerifyStart) -> None:
     """Wait for a member that was started with others, since none of them answers before a quorum has formed."""
-    service = Service(context, instruction.target)
+    target = instruction.target
+    service = Service(context, target)
+    # A process whose address has gone may take until systemd kills it, and answers on loopback meanwhile.
+    old = launchers.identify(target.pid) if target.is_moving and target.pid else None
     try:
-        service.await_new(instruction.target.after, None, instruction.target.revision)
+        service.await_new(target.after, old, target.revision)
     except NotIntact as error:
         raise StepFailed(f"{error}\n{service.take_out()}") from None
 

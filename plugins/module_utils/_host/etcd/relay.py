@@ -93,7 +93,8 @@ class Relay:
         }
 
     def _carry(self, sender: MovingMember, receiver: MovingMember, version: str) -> None:
-        with self._connect(sender) as source, self._connect(receiver) as destination:
+        source, destination = self._connect(sender), self._connect(receiver)
+        with source, destination:
             headers = dict(self._headers(receiver, version), **{"X-Raft-To": sender.id})
             stream = source.ask(f"GET /raft/stream/message/{receiver.id}", headers)
             if stream.status != http.client.OK:

@@ -46,8 +46,8 @@ def access_to(member: Member, neighbours: Sequence[Service], clients: Sequence[C
         urls = urls_of(member.live_config, setting)
         wildcards = {(url.scheme, url.port) for url in urls if url.is_wildcard}
         first = [url for url in advertised if url in urls or ((url.scheme, url.port) in wildcards and url.address)]
-        ordered = sorted((*first, *urls), key=lambda url: _may_lead_elsewhere(url, member, is_bound=url in urls))
-        return list(dict.fromkeys(str(dialable(url)) for url in ordered))
+        own = [url for url in (*first, *urls) if not _may_lead_elsewhere(url, member, is_bound=url in urls)]
+        return list(dict.fromkeys(str(dialable(url)) for url in own))
 
     # An administrator's certificate is made for asking; the others may lack clientAuth, or rights.
     identities = [

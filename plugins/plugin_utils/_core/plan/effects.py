@@ -59,15 +59,16 @@ def effect_on(
     model: Model, service: Service, drafts: Drafts, tasks: Sequence[Task], accepts_pending: bool
 ) -> Effect | None:
     local = [draft for draft in drafts.on(service.host) if not draft.is_copy]
-    after = reread(service, drafts.texts(service.host)) if local else service
-    used = [draft for draft in local if draft.concerns(service) or draft.concerns(after) or _shadows(draft, service)]
     wishes = list(_wishes(service, tasks))
+    addresses = next((wish.addresses for _unused, wish in wishes if isinstance(wish, Readdress)), {})
+    # A member whose files have moved already may still run on the old address, and must be looked for at the new.
+    after = reread(service, drafts.texts(service.host)) if local or addresses else service
+    used = [draft for draft in local if draft.concerns(service) or draft.concerns(after) or _shadows(draft, service)]
     if not used and not wishes:
         return None
     involved = [*(task for draft in used for task in draft.tasks), *(task for task, _unused in wishes)]
-    effect = Effect(service, after, [], list(dict.fromkeys(involved)))
+    effect = Effect(service, after, [], list(dict.fromkeys(involved)), addresses=addresses)
     effect.peer_urls = next((wish.urls for _unused, wish in wishes if isinstance(wish, SetPeerUrls)), None)
-    effect.addresses = next((wish.addresses for _unused, wish in wishes if isinstance(wish, Readdress)), {})
     _check_data_stays(model, effect, used)
 
     configuration = [draft for draft in used if _configures(draft, service) or _configures(draft, after)]

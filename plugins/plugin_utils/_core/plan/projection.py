@@ -37,6 +37,7 @@ class Projection:
         self._model, self._drafts, self._options = model, drafts, options
         self._future = _rebuild(model, drafts, changed=True)
         self._services = {(service.host.name, service.key): service for service in self._future.services}
+        _forget_failures_of_moves(effects, self._future)
         for effect in effects:
             if service := self._counterpart(effect):
                 _carry_out(effect, service, self._future)
@@ -46,10 +47,6 @@ class Projection:
             if isinstance(service, Member):
                 _forget_former_urls(effect.before.live_config, service)
                 _close_listeners(effect.before.live_config, service)
-        # Whether or not their callers follow in this plan, these addresses lead nowhere today either.
-        left = {old for effect in effects for old in effect.addresses}
-        for each in self._future.services:
-            each.links = [link for link in each.links if link.works or link.address not in left]
         self._results = run_checks(self._future, options)
         members = [effect for effect in effects if isinstance(effect.before, Member)]
         self._lowers_quota = any(quota_of(each.after.config) < quota_of(each.before.live_config) for each in members)
@@ -191,6 +188,19 @@ def _carry_out(effect: Effect, service: Service, model: Model) -> None:
         cluster.stored = tuple(service.stored if entry == old else entry for entry in cluster.stored)
         for member in cluster.members:
             member.links = [link for link in member.links if link.url not in old.peer_urls]
+
+
+def _forget_failures_of_moves(effects: Sequence[Effect], model: Model) -> None:
+    """Whom these probes blame changes with the addresses, which would make an old fault look new."""
+    hosts = {effect.before.host.name for effect in effects if effect.addresses}
+    old = {address for effect in effects for address in effect.addresses}
+    for service in model.services if hosts else ():
+        service.links = [
+            link
+            for link in service.links
+            if link.works
+            or not (link.address in old or hosts & {service.host.name, link.target and link.target.host.name})
+        ]
 
 
 def _forget_rejections(effect: Effect, service: Service) -> None:

@@ -172,7 +172,9 @@ class Rolling:
             yield self._restart(effect, meanwhile, together=True)
         yield from for_a_quorum
         for member, effect in restarting:
-            instruction = VerifyStart(target(member, effect.after, self._cluster))
+            instruction = VerifyStart(
+                at_new_addresses(target(member, effect.after, self._cluster), effect, self._effects)
+            )
             yield Step(member.host.name, "wait for etcd to join a quorum", (instruction,))
 
     def _restart(self, effect: Effect, availability: str, together: bool = False) -> Step:

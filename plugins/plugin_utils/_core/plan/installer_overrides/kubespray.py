@@ -89,7 +89,7 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
 
 def _address_variables(host: Host, addresses: Mapping[str, str]) -> dict[str, str]:
     """`ip` also places kube-apiserver and kubelet, so it stays where it is another address that the host still has."""
-    variables = {}
+    variables: dict[str, str] = {}
     for old, new in addresses.items():
         main = "ip6" if ":" in new else "ip"
         if host.variables.get(main) in set(host.addresses) - {new}:

@@ -21,7 +21,7 @@ from ...registry import check
 from ...shared_faults import all_fixes
 from ..cert.certificates import add_names
 from ..member.start_rule import why_peer_url_stays
-from .following import URL_SETTINGS, follow_moves, needs_downtime
+from .following import URL_SETTINGS, follow_moves, needs_downtime, serving_certificate
 from .listeners import cannot_bind, main_address, own_addresses, readable, rewritten
 from .moves import PEER_URL, Move, answers_elsewhere, choices, given_addresses, gone_addresses, move_of
 from .settings import change, misset
@@ -148,6 +148,9 @@ def _follow(model: Model, options: Options, moves: Sequence[Move]) -> Fix:
     new = listed(moves[0].addresses.values()) if len(moves) == 1 else "the new addresses"
     text = f"Use {new} instead, in {listed(places)}. The data and the IDs stay."
     text += f" {_DOWNTIME}" if needs_downtime(moves, options) else ""
+    own = ((each, move) for each in cluster.apiservers for move in moves if each.host is move.member.host)
+    if left := [each for each, move in own if serving_certificate(model, each, move.addresses) is None]:
+        text += f" The certificate of {listed(left)} is left to you, since the key of its CA was not found."
     fix = all_fixes(follow_moves(model, moves, options))
     return replace(fix, text=text) if fix.remedies else fix
 

@@ -52,7 +52,9 @@ def needs_downtime(moves: Sequence[Move], options: Options) -> bool:
 
 def _edited(service: Service, names: Sequence[str], addresses: Addresses) -> dict[str, str]:
     texts = {name: service.config.text(name) for name in names if service.config.origin(name)}
-    return {name: new for name, text in texts.items() if (new := readdressed(text, addresses)) != text}
+    changed = {name: new for name, text in texts.items() if (new := readdressed(text, addresses)) != text}
+    # Two old addresses may have become one.
+    return {name: ",".join(dict.fromkeys(text.split(","))) for name, text in changed.items()}
 
 
 def _everyone(member: Member, moves: Sequence[Move]) -> dict[str, str]:
