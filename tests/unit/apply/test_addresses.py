@@ -5,7 +5,7 @@ import io
 import pytest
 
 from plugins.module_utils._host.apply import addresses
-from plugins.module_utils._host.etcd import relay
+from plugins.module_utils._host.etcd import raft_relay
 from plugins.module_utils._host.etcd.rpc import encode
 from plugins.module_utils._host.protocol import FollowAddresses, MovingMember, Target
 
@@ -53,6 +53,6 @@ def test_a_learner_keeps_its_url_where_it_would_become_a_voter():
 def test_only_whole_messages_for_a_member_are_passed_on():
     keep_alive, vote = encode({1: 8, 2: 0, 3: 0}), encode({1: 5, 2: 0xB, 3: 0xA})
     stream = io.BytesIO(b"".join(len(each).to_bytes(8, "big") + each for each in (keep_alive, vote, vote))[:-1])
-    assert [relay._next_message(stream), relay._next_message(stream)] == [None, vote]
+    assert [raft_relay._next_message(stream), raft_relay._next_message(stream)] == [None, vote]
     with pytest.raises(ValueError, match="ended"):
-        relay._next_message(stream)
+        raft_relay._next_message(stream)

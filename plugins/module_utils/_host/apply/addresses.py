@@ -3,7 +3,7 @@
 import re
 from typing import Dict, List, Sequence, Tuple
 
-from ..etcd.relay import Relay
+from ..etcd.raft_relay import Relay
 from ..protocol import FollowAddresses, Json, MovingMember, PeerUrlChange, StepFailed, readdressed
 from . import gates
 from .context import Context
