@@ -16,5 +16,6 @@ def move(scene, addresses, crash=True):
         node.address, node.addresses[1] = new, f"{new}/24"
         node.client_url, node.peer_url = (f"https://{new}:{port}" for port in (2379, 2380))
         node.variables.update(ip=new, ansible_host=new)
+        node.etcd_pid += 1
         if crash:
             node.crash()

@@ -135,6 +135,8 @@ class Node:
         self.variables = {"ansible_host": self.address, "ip": self.address}
         self.addresses = ["127.0.0.1/8", f"{self.address}/24"]
         self.clock_offset = 0
+        # That of its next start.
+        self.etcd_pid = 100
         self.files, self.issued = {}, {}
         # By program: the process if it runs, the unit's state, and the files as they were when it started.
         self.processes, self.states, self.loaded = {}, {}, {}
@@ -207,7 +209,7 @@ class Node:
         """Start or restart it from its files, whether or not the real one would."""
         text = self.read(self.paths.config if program == "etcd" else self.paths.apiserver_config)
         self.processes[program] = {
-            "pid": 100 if program == "etcd" else 200,
+            "pid": self.etcd_pid if program == "etcd" else 200,
             "program": program,
             "args": [program if self.pods else f"/usr/local/bin/{program}", *re.findall(r" (--\S+)", text)],
             "env": dict(re.findall(r"^(ETCD_\w+)=(.*)", text, re.MULTILINE)),

@@ -158,7 +158,8 @@ class Network:
 
     def _sockets(self, node):
         own = [
-            {"address": url.host, "port": url.port, "pid": 100, "program": "etcd"} for _, url in self._listeners(node)
+            {"address": url.host, "port": url.port, "pid": node.processes["etcd"]["pid"], "program": "etcd"}
+            for _, url in self._listeners(node)
         ]
         return own + node.sockets
 

@@ -102,7 +102,7 @@ def test_all_three_hosts(lab):
     assert_followed(cluster, before)
     assert_no_file_has(cluster, *OLD.values())
     assert not changed(repair(cluster))
-    assert "config.address_absent" in fails(cluster, "rollback").output
+    assert "no longer has" in fails(cluster, "rollback").output
 
 
 def test_hosts_that_took_each_others_addresses_while_etcd_ran_and_a_run_that_is_killed(lab):

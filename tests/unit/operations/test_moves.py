@@ -135,10 +135,9 @@ def test_hosts_that_get_their_addresses_back_are_followed_again_and_not_rolled_b
     move(cluster.scene, NEW)
     cluster.succeed("repair", **ALLOW)
     followed = cluster.contents()
-    with pytest.raises(RaftmendError, match=r"would bring back the critical .*config\.address_absent"):
-        cluster.run("rollback")
-    run = cluster.run("rollback", allow=("config.address_absent", "cert.san_missing"))
-    assert refusals(run) and cluster.contents() == followed
+    with pytest.raises(RaftmendError, match=r"node\d no longer has 203\.0\.113\.1\d"):
+        cluster.run("rollback", allow=("config.address_absent", "cert.san_missing"))
+    assert cluster.contents() == followed
     move(cluster.scene, OLD)
     cluster.succeed("repair", **ALLOW)
     assert_followed(cluster)

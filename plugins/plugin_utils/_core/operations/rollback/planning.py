@@ -11,12 +11,14 @@ from ...common.errors import RaftmendError
 from ...common.finding_kinds import Severity
 from ...common.json_type import Json
 from ...common.wording import listed
+from ...diagnosis.checks.config.addresses import ADDRESS_ABSENT
 from ...diagnosis.diagnose import diagnose
 from ...diagnosis.findings import Diagnosis, Finding
 from ...diagnosis.remedies import MoveAside, Remedy, Restore, SetAccess, SetPeerUrls
 from ...discovery.read_host import record
 from ...evidence.document import Evidence
 from ...inventory.options import Options
+from ...model.addresses import is_absent, network_urls
 from ...model.cluster import Model
 from ...model.host import File, Host
 from ...plan.effects import PENDING
@@ -176,6 +178,9 @@ def _undo_peer_urls(model: Model, run: str, entries: list[Json]) -> Iterator[Rem
     if now != before:
         if now not in [sorted(entry["after"]) for entry in entries]:
             raise _edited(f"the peer URL of {member.host.name}", run)
+        lost = [url.host for url in network_urls(before) if is_absent(url.host, member.host)]
+        if lost and ADDRESS_ABSENT.id in entries[0]["findings"]:
+            raise RaftmendError(f"Run {run} is not undone: {member.host.name} no longer has {listed(lost)}.")
         yield SetPeerUrls(member, tuple(before))
 
 
