@@ -158,7 +158,7 @@ class Network:
 
     def _sockets(self, node):
         own = [
-            {"address": url.host, "port": url.port, "pid": node.processes["etcd"]["pid"], "program": "etcd"}
+            {"address": url.host, "port": url.port, "pid": self.running[node].process.pid, "program": "etcd"}
             for _, url in self._listeners(node)
         ]
         return own + node.sockets
