@@ -16,6 +16,7 @@ _TYPES = {
     "tuple[str, ...]": {"type": "list", "elements": "str"},
     "tuple[dict[str, Any], ...]": {"type": "list", "elements": "dict"},
     "Mapping[str, Any]": {"type": "dict"},
+    "Mapping[str, tuple[str, ...]]": {"type": "dict"},
 }
 
 

@@ -37,7 +37,7 @@ argument_specs:
         no_log: true
       raftmend_new_addresses:
         description: The new address of each host that has moved, by host name, where the choice is unclear.
-        type: Mapping[str, tuple[str, ...]]
+        type: dict
       raftmend_restart_timeout:
         description: Seconds that a process gets to come back.
         type: int
