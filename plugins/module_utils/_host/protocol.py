@@ -340,6 +340,8 @@ class MovingMember(NamedTuple):
     addresses: Mapping[str, str]
     # Where its peer port answers now. Empty for one that does not run.
     url: str = ""
+    # Where it can be asked in place of the member that was to make the requests.
+    client_urls: Sequence[str] = ()
 
 
 class FollowAddresses(NamedTuple):

@@ -2,8 +2,10 @@
 
 import pytest
 
+from plugins.module_utils._host.collect import kubeadm as collector
 from plugins.module_utils._host.protocol import readdressed
 from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.diagnosis.remedies import ReplaceAddresses
 from plugins.plugin_utils._core.inventory.options import Options, read_options
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
@@ -97,6 +99,9 @@ def test_members_that_go_by_their_names_are_one_finding_too():
         (["192.0.2.7/24", "172.17.0.1/16"], {"ansible_host": "192.0.2.7"}, (), "192.0.2.7"),
         (["192.0.2.7/24", f"{NEW}/24"], {"ansible_host": "192.0.2.7"}, (), NEW),
         (["192.0.2.7/24", f"{NEW}/24"], {"ip": NEW}, ("192.0.2.7",), "192.0.2.7"),
+        (["192.0.2.7/32", "172.17.0.1/16"], {"ansible_host": "192.0.2.7"}, (), "192.0.2.7"),
+        (["192.0.2.7/32", "172.17.0.1/16"], {}, (), "it is unclear which"),
+        (["192.0.2.7/24", "192.0.2.200/32"], {"ansible_host": "192.0.2.200"}, (), "it is unclear which"),
         (["203.0.113.72/24", f"{NEW}/24"], {}, (), "it is unclear which"),
         ([f"{NEW}/24"], {}, ("192.0.2.7",), "and not 192.0.2.7"),
         (["2001:db8::1/64"], {}, (), "no address of the same family"),
@@ -110,6 +115,30 @@ def test_the_choice_among_several_addresses(has, variables, given, chosen):
     fix = scene.finding(new_addresses={"node2": given}).fix
     assert f"Use {chosen} instead" in fix.text if fix.remedies else chosen in fix.text
     assert bool(fix.remedies) == chosen[0].isdigit()
+
+
+def test_an_address_that_another_members_host_has_too_is_not_chosen():
+    scene = Scene(apiservers=0)
+    move(scene, {"node2": NEW})
+    scene["node2"].variables["ip"] = "172.17.0.1"
+    for node in scene.members:
+        node.addresses.append("172.17.0.1/16")
+    fix = scene.finding().fix
+    assert not fix.remedies and "172.17.0.1 is also on node1 and node3" in fix.text
+    assert f'"node2": "{NEW}"' in fix.text
+
+
+def test_roots_kubeconfig_follows_where_another_cluster_comes_first(monkeypatch, tmp_path):
+    (tmp_path / "admin.conf").touch()
+    monkeypatch.setattr(collector, "HOME", str(tmp_path))
+    text = f"server: https://192.0.2.9:6443\nserver: https://{OLD}:6443\n"
+    monkeypatch.setattr(collector, "peek", lambda path: text if path == "/root/.kube/config" else "")
+    scene = Scene("kubeadm", apiservers=3)
+    move(scene, {"node2": NEW})
+    evidence = scene.evidence()
+    evidence["hosts"]["node2"]["found"]["kubeadm"] = collector.describe_kubeadm()
+    edits = [each for each in scene.finding(evidence).fix.remedies if isinstance(each, ReplaceAddresses)]
+    assert [(each.path, each.addresses) for each in edits] == [("/root/.kube/config", {OLD: NEW})]
 
 
 def test_the_variable_takes_only_addresses():

@@ -2,8 +2,11 @@
 
 import pytest
 
+from plugins.module_utils._host.apply.members import ClusterClient
+from plugins.module_utils._host.etcd.status import MemberStatus
 from plugins.module_utils._host.protocol import FollowAddresses, RestartService
 from plugins.plugin_utils._core.common.errors import RaftmendError
+from plugins.plugin_utils._core.reports.plan import closing
 from tests.unit.moving import NEW, OLD, ROTATED, move
 from tests.unit.scene import ENV, Scene
 from tests.unit.simulation.hosts import Killed
@@ -159,6 +162,78 @@ def test_a_member_is_never_asked_at_an_address_that_another_has_taken(simulate):
         assert restart.target.before.access["client_urls"] == ["https://127.0.0.1:2379"]
         assert restart.target.after.access["client_urls"][0] == cluster.scene[host].client_url
     assert_followed(cluster)
+
+
+def test_the_member_list_changes_through_another_member_while_the_first_needs_a_snapshot(simulate, monkeypatch):
+    cluster, ask = simulate(Scene(apiservers=0)), ClusterClient.own
+    scene = cluster.scene
+    move(scene, NEW)
+
+    def own(client):
+        is_first = client.etcd_client().access["client_urls"][0] == scene["node1"].client_url
+        lags = scene.stored[0]["peerURLs"] != [scene["node1"].peer_url]
+        return MemberStatus({"errors": {}}) if is_first and lags else ask(client)
+
+    monkeypatch.setattr(ClusterClient, "own", own)
+    cluster.succeed("repair", **ALLOW)
+    assert [step.host for step in cluster.steps if "member list" in step.title] == ["node1"]
+    assert_followed(cluster)
+
+
+def test_a_member_without_its_data_does_not_keep_the_others_down(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    scene = cluster.scene
+    move(scene, NEW)
+    mounted = dict(scene["node3"].storage)
+    scene["node3"].storage.update(has_wal=False, db_bytes=None, member_id=None, cluster_id=None)
+    cluster.succeed("repair", **ALLOW)
+    assert cluster.hosts.restarts == ["etcd node1", "etcd node2"]
+    assert scene.diagnose(cluster.evidence()).model.clusters[0].has_quorum
+    scene["node3"].storage.update(mounted)
+    cluster.succeed("repair", **ALLOW)
+    assert scene.findings(cluster.evidence()) == []
+    assert [entry["peerURLs"] for entry in scene.stored] == [[node.peer_url] for node in scene.members]
+
+
+def kill_after(cluster, title, **options):
+    def kill():
+        if title in cluster.steps[-1].title:
+            raise Killed
+
+    with pytest.raises(Killed):
+        cluster.run("repair", after_each_step=kill, **ALLOW, **options)
+
+
+def test_a_kill_among_the_last_steps_loses_no_host_of_what_is_left(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, NEW)
+    kill_after(cluster, "forget its old address")
+    kill_after(cluster, "forget its old address")
+    (plan,) = (plan for plan in cluster.run("repair", **ALLOW).plans if plan.steps)
+    assert all(f"-e {old} " in dict(plan.afterwards)[""] for old in OLD.values())
+    assert sorted(plan.override_files) == [f"kubespray/host_vars/{name}.yml" for name in NEW]
+    assert_followed(cluster)
+
+
+def test_early_edits_are_taken_back_when_the_old_address_returns(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, ONE)
+    kill_after(cluster, ENV)
+    assert NEW["node2"] in cluster.scene["node1"].read(ENV)
+    move(cluster.scene, {"node2": OLD["node2"]})
+    cluster.succeed("repair", **ALLOW)
+    assert_followed(cluster)
+
+
+def test_no_rollback_to_a_lost_address_is_offered(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    move(cluster.scene, ONE)
+    kill_after(cluster, "member list")
+    with pytest.raises(RaftmendError, match="has not finished") as refusal:
+        cluster.run("renew_certs", renew_all=True)
+    assert "To undo it" not in str(refusal.value)
+    run = cluster.run("repair", **ALLOW)
+    assert run.changes and "To undo it" not in closing(run, cluster.scene.diagnose(cluster.evidence()), (), False)
 
 
 def test_an_address_for_an_unknown_host_stops_the_run(simulate):

@@ -4,6 +4,7 @@ import re
 from typing import Dict, List, Sequence, Tuple
 
 from ..etcd.raft_relay import Relay
+from ..etcd.status import MemberStatus
 from ..protocol import FollowAddresses, Json, MovingMember, PeerUrlChange, StepFailed, readdressed
 from . import gates
 from .context import Context
@@ -16,13 +17,22 @@ class _Refused(Exception):
 
 def follow(context: Context, instruction: FollowAddresses) -> None:
     through = instruction.through
-    cluster = ClusterClient(context, through.after.access)
+    local = ClusterClient(context, through.after.access)
+    others = ({"client_urls": each.client_urls, "peer_urls": [each.url]} for each in instruction.members)
+    askable = [local, *(ClusterClient(context, local.access_through(each)) for each in others if each["client_urls"])]
+
+    def find_proven() -> Tuple[ClusterClient, MemberStatus]:
+        """Our own member may need a snapshot. That takes no stream, so it comes only once its URL is right."""
+        for cluster in askable:
+            status = cluster.own()
+            if status.is_proven and status.members:
+                askable.insert(0, askable.pop(askable.index(cluster)))
+                return cluster, status
+        raise StepFailed(f"No member that this host asked has shown a quorum within {context.restart_timeout:g} s.")
 
     def change_next() -> bool:
         """Returns whether there was anything left to change."""
-        own = cluster.own()
-        if not own.is_proven or not own.members:
-            raise StepFailed(f"The members have formed no quorum within {context.restart_timeout:g} s.")
+        cluster, own = find_proven()
         if own.cluster_id != through.cluster_id:
             raise _Refused(f"etcd answers for cluster {own.cluster_id}, and not for {through.cluster_id}.")
         for entry, urls in next_changes(own.members, instruction)[:1]:

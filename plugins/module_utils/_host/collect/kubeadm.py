@@ -4,7 +4,7 @@ import base64
 import binascii
 import os
 import re
-from typing import Any, Dict, Sequence
+from typing import Any, Dict, List
 
 from ..system.commands import which
 from ..system.files import peek
@@ -13,7 +13,7 @@ HOME = "/etc/kubernetes"
 # By the names that `kubeadm certs renew` takes.
 CERTIFICATES = ("apiserver", "apiserver-kubelet-client", "front-proxy-client")
 KUBECONFIGS = ("admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf")
-# It may as well be for another cluster.
+# It may list other clusters too, in any order.
 _ROOTS_KUBECONFIG = "/root/.kube/config"
 _AUTHORITIES = ("ca", "front-proxy-ca")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
@@ -39,13 +39,13 @@ def describe_kubeadm() -> Dict[str, Any]:
         "directory": directory,
         "leaves": leaves,
         "authorities": authorities,
-        "servers": _servers(paths),
-        "copies": _servers([_ROOTS_KUBECONFIG]),
+        "servers": {path: server for path in paths for server in _servers_in(path)[:1]},
+        "copies": {_ROOTS_KUBECONFIG: _servers_in(_ROOTS_KUBECONFIG)},
     }
 
 
-def _servers(paths: Sequence[str]) -> Dict[str, str]:
-    return {path: found.group(1).strip("[]") for path in paths for found in [_SERVER.search(peek(path))] if found}
+def _servers_in(path: str) -> List[str]:
+    return [address.strip("[]") for address in _SERVER.findall(peek(path))]
 
 
 def first_certificate(path: str) -> Dict[str, Any]:

@@ -24,6 +24,8 @@ class Mark:
     manifest: str | None = None
     # Of a move: the old addresses, each with the new one.
     addresses: Mapping[str, str] = field(default_factory=dict)
+    # The same for every host that moved in that run, by its name. The marks are taken away one by one.
+    moves: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 def mark_name(unit: str | None, pod: Pod | None) -> str:
@@ -39,15 +41,19 @@ def marks_on(host: Host) -> dict[str, Mark]:
             str(each.get("reason", "")),
             each.get("old_id"),
             each.get("manifest"),
-            _addresses(each),
+            _addresses(each.get("addresses")),
+            _moves(each.get("moves")),
         )
         for name, each in stored.items()
         if isinstance(each, dict)
     }
 
 
-def _addresses(mark: Json) -> dict[str, str]:
-    stored = mark.get("addresses")
+def _moves(stored: object) -> dict[str, dict[str, str]]:
+    return {str(name): _addresses(each) for name, each in stored.items()} if isinstance(stored, dict) else {}
+
+
+def _addresses(stored: object) -> dict[str, str]:
     pairs = (
         ((as_address(str(old)), as_address(str(new))) for old, new in stored.items())
         if isinstance(stored, dict)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from ....module_utils._host.protocol import FollowAddresses, MarkMember, MovingMember, Target, readdressed
@@ -14,8 +14,9 @@ from ..diagnosis.remedies import Readdress
 from ..discovery.grouping import silent_voters
 from ..inventory.options import Options
 from ..model.addresses import ADVERTISE, LISTEN, is_absent, urls_of
-from ..model.cluster import Cluster
-from ..model.marks import MOVING, move_mark_name
+from ..model.cluster import Cluster, Model
+from ..model.host import Host
+from ..model.marks import MOVING, move_mark_name, unfinished_move
 from ..model.services import Member, State
 from .effects import Effect
 from .targets import api_url, target
@@ -39,11 +40,24 @@ def check_moves_are_whole(tasks: Sequence[Task]) -> None:
             raise Refused(why, [task for task in tasks if task.request is request])
 
 
-def marking_steps(tasks: Sequence[Task]) -> Iterator[Step]:
+def all_moves(model: Model, tasks: Sequence[Task]) -> dict[Host, Mapping[str, str]]:
+    """Also those that an interrupted run has finished, since what they leave to the operator was never printed."""
+    members = (remedy.service for _unused, remedy in readdressings(tasks) if isinstance(remedy.service, Member))
+    noted = {name: each for mark in map(unfinished_move, members) if mark for name, each in mark.moves.items()}
+    moves: dict[Host, Mapping[str, str]] = {}
+    for host in (model.hosts[name] for name in noted if name in model.hosts):
+        pairs = noted[host.name].items()
+        if in_force := {old: new for old, new in pairs if is_absent(old, host) and new in host.addresses}:
+            moves[host] = in_force
+    return moves | {task.host: remedy.addresses for task, remedy in readdressings(tasks)}
+
+
+def marking_steps(tasks: Sequence[Task], moves: Mapping[Host, Mapping[str, str]]) -> Iterator[Step]:
     """Once a member's own files have followed, nothing else tells what its old address was."""
+    by_name = {host.name: dict(addresses) for host, addresses in moves.items()}
     for task, remedy in readdressings(tasks):
         if isinstance(remedy.service, Member):
-            mark = {"state": MOVING, "reason": task.request.id, "addresses": dict(remedy.addresses)}
+            mark = {"state": MOVING, "reason": task.request.id, "addresses": dict(remedy.addresses), "moves": by_name}
             instruction = MarkMember(move_mark_name(remedy.service), mark)
             yield Step(task.host.name, "note its old and its new address", (instruction,), reasons_of([task]))
 
@@ -152,7 +166,8 @@ class Moving:
         # Peers accept a host only from an address that its certificate has, and a moved one has just got that.
         through = max(askable, key=lambda member: (member in self.members) == has_restarted)
         after = self._effects[through].after if has_restarted and through in self._effects else through
-        members = [self._entry(member, effect, member in group) for member, effect in self.members.items()]
+        spare = [member for member in group if has_restarted and _is_voter(member) and member is not through]
+        members = [self._entry(member, member in group, member in spare) for member in self.members]
         critical = reasons_of(task for task in self._tasks if task.request.critical)
         instruction = FollowAddresses(
             target(through, after, self._cluster),
@@ -166,12 +181,16 @@ class Moving:
         diffs = tuple(_diff(member, effect) for member, effect in self.members.items())
         return Step(through.host.name, title, (instruction,), reasons_of(self._tasks), diffs)
 
-    def _entry(self, member: Member, effect: Effect, runs: bool) -> MovingMember:
+    def _entry(self, member: Member, runs: bool, is_askable: bool) -> MovingMember:
+        effect = self.members[member]
         member_id = member.stored.id if member.stored else member.status.member_id
         if not member_id or not self._cluster.id or (self._cluster.stored and not member.stored):
             raise Refused(f"{member} cannot be found in the cluster's member list.", self._tasks)
         urls = [*_new_urls(member, effect), *map(str, urls_of(effect.after.config, LISTEN["peer"]))]
-        return MovingMember(member_id, member.host.name, effect.addresses, urls[0] if runs and urls else "")
+        client_urls = target(member, effect.after, self._cluster).after.access["client_urls"] if is_askable else []
+        return MovingMember(
+            member_id, member.host.name, effect.addresses, urls[0] if runs and urls else "", client_urls
+        )
 
 
 def _is_voter(member: Member) -> bool:

@@ -44,7 +44,7 @@ from .harm import (
 from .host_repairs import HostRepairs
 from .installer_overrides.addresses import what_is_left
 from .installer_overrides.advice import advise
-from .moving import check_moves_are_whole, marking_steps, readdressings, unmarking_steps
+from .moving import all_moves, check_moves_are_whole, marking_steps, readdressings, unmarking_steps
 from .projection import Projection
 from .reclaim import Reclaiming
 from .rolling import Rolling
@@ -112,10 +112,11 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
     early, late = ([], writes) if _breaks_on_purpose(model, tasks, drafts) else (writes, [])
     rolled: set[Service] = set()
     widest_first = sorted(rollings, key=lambda rolling: -rolling.apiserver_count)
+    moves = all_moves(model, tasks)
     steps: list[Step] = [
         *leaves.steps(),
         *(step for rolling in rollings for step in rolling.snapshot([*reclaimed, *repairs.starting_tasks])),
-        *marking_steps(tasks),
+        *marking_steps(tasks, moves),
         *early,
         *by_kubeadm.values(),
         *repairs.steps(),
@@ -133,7 +134,6 @@ def _attempt(model: Model, tasks: list[Task], options: Options, restart: bool, r
     requests = [task.request for task in tasks if task in served]
     notes = [*(note for effect in effects for note in effect.notes), *leaves.notes]
     notes += [note for reclaiming in reclaimings for note in reclaiming.notes()]
-    moves = {task.host: remedy.addresses for task, remedy in readdressings(tasks)}
     advice = advise(model, effects, leaves.issued, drafts, moves)
     afterwards = [(request.id, request.afterwards) for request in requests if request.afterwards]
     # It has no id, since the finding is fixed without it.

@@ -9,6 +9,7 @@ from ....module_utils._host.protocol import RestartService
 from ..common.finding_kinds import FixMode, Severity
 from ..common.playbook_command import playbook_command
 from ..common.wording import counted
+from ..diagnosis.checks.config.addresses import ADDRESS_ABSENT
 from ..diagnosis.checks.storage.divergence import CORRUPT
 from ..diagnosis.checks.storage.space import NOSPACE
 from ..diagnosis.findings import Diagnosis, Finding
@@ -73,7 +74,9 @@ def closing(
         lines += _notes((text for plan in run.plans for _unused, text in plan.afterwards), "NEXT")
         lines += _notes([note for plan in run.plans for note in plan.override_notes], "LASTING")
         lines += [f"  {path}" for path in override_files]
-    can_be_undone = not (run.irreversible_phase or run.announced_phase)
+    # A rollback refuses to go back to an address that the host has lost.
+    has_left_an_address = any(name == ADDRESS_ABSENT.id for plan in run.plans for name, _unused in plan.reasons)
+    can_be_undone = not (run.irreversible_phase or run.announced_phase or has_left_an_address)
     if run.changes and run.changes_cluster and run.command != ROLLBACK and can_be_undone:
         lines += ["", "To undo it: " + playbook_command("rollback", inventory, f"raftmend_run={run.id}")]
     return "\n".join(lines)

@@ -10,6 +10,7 @@ from ...common.errors import RaftmendError
 from ...common.json_type import Json
 from ...common.playbook_command import playbook_command
 from ...common.wording import listed
+from ...diagnosis.checks.config.addresses import ADDRESS_ABSENT
 from ...inventory.options import Options
 from ...plan.history import MODULE, ROLLBACK, PastRun, past_runs, run_id
 from .types import Operation, Situation
@@ -52,7 +53,7 @@ def check_no_other_is_unfinished(operation: Operation, situation: Situation) -> 
         else "To finish that run:",
         f"  {playbook_command(past.command, inventory)}",
     ]
-    if past.command != ROLLBACK and not past.irreversible_phase:
+    if past.command != ROLLBACK and not past.irreversible_phase and ADDRESS_ABSENT.id not in past.findings:
         lines += ["To undo it:", f"  {playbook_command(ROLLBACK, inventory, f'raftmend_run={past.id}')}"]
     raise RaftmendError("\n".join(lines))
 

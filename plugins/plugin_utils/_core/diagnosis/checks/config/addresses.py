@@ -13,17 +13,18 @@ from ....formats.etcd_config.rules.listeners import LISTENERS
 from ....inventory.options import Options
 from ....model.addresses import ADVERTISE, urls_of
 from ....model.cluster import Model
+from ....model.data_verdict import damage_to
 from ....model.marks import unfinished_move
-from ....model.services import Member
+from ....model.services import Member, State
 from ... import capabilities
 from ...findings import Finding, Fix, advice, on_request
 from ...registry import check
 from ...shared_faults import all_fixes
 from ..cert.certificates import add_names
-from ..member.start_rule import why_peer_url_stays
+from ..member.start_rule import why_not_start, why_peer_url_stays
 from .following import URL_SETTINGS, follow_moves, needs_downtime, serving_certificate
 from .listeners import cannot_bind, main_address, own_addresses, readable, rewritten
-from .moves import PEER_URL, Move, answers_elsewhere, choices, given_addresses, gone_addresses, move_of
+from .moves import PEER_URL, Move, answers_elsewhere, choices, given_addresses, gone_addresses, move_of, other_holders
 from .settings import change, misset
 
 ADDRESS_ABSENT = Kind(
@@ -35,6 +36,8 @@ ADDRESS_ABSENT = Kind(
     errors=("bind: cannot assign requested address",),
 )
 _DOWNTIME = "Something that still serves must restart, so add -e raftmend_allow_downtime=true."
+
+_LATER = "The other members follow their new addresses without it. Run the repair again when it has its data."
 
 
 @check
@@ -49,8 +52,23 @@ def absent_addresses(model: Model, options: Options) -> Iterator[Finding]:
                 yield _lacking(
                     member, gone, advice(why_not) if move and why_not else _mend(model, options, member, gone)
                 )
+        for move in _left_behind(moves):
+            moves.remove(move)
+            if move.gone:
+                yield _lacking(move.member, move.gone, advice(f"{why_not_start(move.member, move.member)} {_LATER}"))
         if moves:
             yield _moved(model, options, moves)
+
+
+def _left_behind(moves: Sequence[Move]) -> list[Move]:
+    """A member without sound data must not keep the others down. But none can get a peer URL that it keeps."""
+    taken = {new for move in moves for new in move.addresses.values()}
+    lost = [move for move in moves if _lacks_sound_data(move.member) and taken.isdisjoint(move.old)]
+    return lost if len(lost) < len(moves) else []
+
+
+def _lacks_sound_data(member: Member) -> bool:
+    return member.state is not State.RUNNING and bool(not member.storage.has_wal or damage_to(member))
 
 
 def _naming(member: Member, addresses: frozenset[str]) -> list[str]:
@@ -165,7 +183,11 @@ def _question(moves: Sequence[Move], options: Options) -> str:
             wrong = [address for address in given_addresses(member, options) if address not in member.host.addresses]
             doubt = f"and not {listed(wrong)}" if wrong else f"and it is unclear which takes the place of {old}"
             sentences.append(f"{name} has {listed(own)}, {doubt}.")
-            example[name] = own[0]
+            shared = {address: hosts for address in own if (hosts := other_holders(member, address))}
+            sentences += [f"{address} is also on {listed(hosts)}." for address, hosts in shared.items()]
+            if len(shared) == len(own):
+                return f"{name} has only {listed(own)}, as another member's host does. Give it an address of its own."
+            example[name] = next(address for address in own if address not in shared)
     variable = json.dumps({"raftmend_new_addresses": example})
     return f"{' '.join(sentences)} Run again with the right one, such as -e '{variable}'."
 

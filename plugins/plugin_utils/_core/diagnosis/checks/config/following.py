@@ -178,6 +178,7 @@ def _kubeconfigs(model: Model, host: Host, by_host: Mapping[Host, Addresses]) ->
     held = {address for each in serving for address in each.addresses}
     others = {old: new for each in serving for old, new in by_host.get(each, {}).items() if old not in held}
     addresses, kubeadm = {**others, **by_host.get(host, {})}, host.found.get("kubeadm") or {}
-    for path, server in {**kubeadm.get("servers", {}), **kubeadm.get("copies", {})}.items():
-        if (new := readdressed(server, addresses)) != server:
-            yield ReplaceAddresses(host, path, {old: new for old in addresses if addresses[old] == new})
+    dialled = {path: [server] for path, server in kubeadm.get("servers", {}).items()} | kubeadm.get("copies", {})
+    for path, servers in dialled.items():
+        if wanted := {new for server in servers if (new := readdressed(server, addresses)) != server}:
+            yield ReplaceAddresses(host, path, {old: new for old, new in addresses.items() if new in wanted})

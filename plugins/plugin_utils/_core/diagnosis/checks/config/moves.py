@@ -41,9 +41,7 @@ class Move:
 
 def move_of(member: Member, options: Options) -> Move | None:
     """None too where the cluster does not know it by the address that it lacks, as after a slip in one listener."""
-    gone, mark = gone_addresses(member, options), unfinished_move(member)
-    marked = {old: new for old, new in (mark.addresses if mark else {}).items() if is_absent(old, member.host)}
-    edited = _edited_by_hand(member)
+    gone, marked, edited = gone_addresses(member, options), _marked(member), _edited_by_hand(member)
     if not (marked or edited or _is_known_by(member, gone)):
         return None
     settled = {old: new for old, new in (edited | marked).items() if new in member.host.addresses}
@@ -52,6 +50,14 @@ def move_of(member: Member, options: Options) -> Move | None:
     chosen = {each: settled.get(each) if each not in gone else None for each in sorted(old)}
     chosen = {each: new or _successor(member, each, settled.get(each), options) for each, new in chosen.items()}
     return Move(member, {each: new for each, new in chosen.items() if new}, old, gone)
+
+
+def _marked(member: Member) -> dict[str, str]:
+    """Where the old address is back, the files that have followed already must follow again."""
+    mark, host = unfinished_move(member), member.host
+    noted = mark.addresses.items() if mark else ()
+    back = {new: old for old, new in noted if old in host.addresses and is_absent(new, host)}
+    return back | {old: new for old, new in noted if is_absent(old, host)}
 
 
 def gone_addresses(member: Member, options: Options) -> frozenset[str]:
@@ -132,6 +138,12 @@ def choices(member: Member, old: str) -> list[str]:
     return [address for address in own_addresses(member) if _is_same_family(old, address)]
 
 
+def other_holders(member: Member, address: str) -> list[str]:
+    """A container bridge has the same address on every host, so a peer that dials it reaches itself."""
+    hosts = (peer.host for peer in member.cluster.members if peer.host is not member.host)
+    return [host.name for host in hosts if address in host.addresses]
+
+
 def _successor(member: Member, old: str, earlier: str | None, options: Options) -> str | None:
     given = [address for address in given_addresses(member, options) if _is_same_family(old, address)]
     candidates = [address for address in choices(member, old) if address in given or not given]
@@ -139,7 +151,7 @@ def _successor(member: Member, old: str, earlier: str | None, options: Options) 
         return earlier
     for narrower in _preferences(member, old, candidates):
         candidates = [address for address in candidates if address in narrower] or candidates
-    return candidates[0] if len(candidates) == 1 else None
+    return candidates[0] if len(candidates) == 1 and not other_holders(member, candidates[0]) else None
 
 
 def _preferences(member: Member, old: str, candidates: Sequence[str]) -> Iterator[list[str]]:
@@ -152,8 +164,13 @@ def _preferences(member: Member, old: str, candidates: Sequence[str]) -> Iterato
     for name in ("etcd_access_address", "ip", "ip6", "access_ip", "access_ip6"):
         yield [str(host.variables.get(name))]
     yield (nearby := [address for address in candidates if ip_address(old) in networks[address]])
-    # keepalived and kube-vip add a VIP without a subnet of its own.
-    yield [address for address in candidates if networks[address].num_addresses > 1]
+    # keepalived and kube-vip add a VIP without a subnet, inside the host's. A cloud's own /32 is inside none.
+    subnets = [network for network in networks.values() if network.num_addresses > 1]
+    bare = (address for address in candidates if networks[address].num_addresses == 1)
+    vips = [address for address in bare if any(ip_address(address) in subnet for subnet in subnets)]
+    if host.variables.get("ansible_host") in vips:
+        return
+    yield [address for address in candidates if address not in vips]
     # Ansible may come in through a network for management.
     peers = ((peer.host.variables.get("ansible_host"), _advertised(peer)) for peer in member.cluster.members)
     if nearby or any(address == url.host for address, urls in peers for url in urls):
