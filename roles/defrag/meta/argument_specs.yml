@@ -35,5 +35,6 @@ argument_specs:
         type: bool
         default: true
       raftmend_until:
-        description: The phase after which an operation pauses. C(rotate_ca) and C(add_member) have several.
+        description: The phase after which an operation pauses. C(rotate_ca), C(enable_tls) and C(add_member) have
+          several.
         type: str
