@@ -5,12 +5,13 @@ import pytest
 from plugins.module_utils._host.apply import clients, gates, members
 from plugins.module_utils._host.apply.gates import check_quorum
 from plugins.module_utils._host.apply.members import PeerHealth
+from plugins.module_utils._host.apply.restore.serving import ask_apiserver
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.etcd.connection import Reply
 from plugins.module_utils._host.etcd.health import Proof
 from plugins.module_utils._host.etcd.rpc import Caller, encode
 from plugins.module_utils._host.etcd.status import MemberStatus
-from plugins.module_utils._host.protocol import StepFailed, Target
+from plugins.module_utils._host.protocol import AskApiserver, StepFailed, Target
 
 UP, DOWN = PeerHealth(None), PeerHealth("is down")
 LED = {"status": {"leader": "1"}, "errors": {}}
@@ -131,6 +132,14 @@ def test_the_peer_port_gives_the_proof_only_for_a_member_that_is_known_to_have_n
 def test_an_apiserver_that_turns_strangers_away_is_asked_with_a_certificate(monkeypatch, anonymous, known, serves):
     monkeypatch.setattr(gates, "_ask_health", lambda _url, pair, _timeout: Reply(*(known if pair else anonymous), None))
     assert gates.api_serves("https://192.0.2.1:6443", 1, {"cert": "c", "key": "k"} if known else None) is serves
+
+
+@pytest.mark.parametrize(("reply", "serves"), [((200, "ok"), True), ((401, '{"kind": "Status"}'), False)])
+def test_after_a_restore_an_apiserver_that_refuses_to_say_is_not_taken_to_serve(monkeypatch, reply, serves):
+    monkeypatch.setattr(gates, "_ask_health", lambda *_: Reply(*reply, None))
+    context = SimpleNamespace(timeout=1, outputs={})
+    ask_apiserver(context, AskApiserver("serves", "https://192.0.2.1:6443", None, 20))
+    assert context.outputs == {"serves": serves}
 
 
 def test_connected_peers_are_read_from_the_metrics():

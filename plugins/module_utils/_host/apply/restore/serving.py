@@ -48,11 +48,12 @@ def settle(context: Context, instruction: SettleRestored) -> None:
 
 
 def ask_apiserver(context: Context, instruction: AskApiserver) -> None:
+    """One that refuses to say is not taken to serve, and so restarts. It has listened since before etcd stopped."""
     deadline = time.monotonic() + instruction.seconds
     while True:
-        serves = gates.api_serves(instruction.url, context.timeout, instruction.credentials)
-        if serves or time.monotonic() > deadline:
-            context.outputs[instruction.output] = serves
+        is_ready = gates.api_readiness(instruction.url, context.timeout, instruction.credentials)
+        if is_ready is not False or time.monotonic() > deadline:
+            context.outputs[instruction.output] = bool(is_ready)
             return
         time.sleep(0.5)
 
