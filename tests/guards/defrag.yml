@@ -29,6 +29,12 @@
   body: return None
   tests: tests/unit/apply/test_defragment.py
 
+- guard: No liveness probe kills a member that goes on defragmenting after its step.
+  file: plugins/module_utils/_host/apply/probes.py
+  replace: 'str(self._etcd_pid)'
+  with: '"0"'
+  tests: tests/unit/apply/test_defragment.py
+
 - guard: An unsafe release, or a cluster with no member to spare, is defragmented only with consent.
   file: plugins/plugin_utils/_core/plan/reclaim.py
   function: why_not_now

@@ -162,6 +162,16 @@ def test_a_liveness_probe_kills_a_member_that_etcdctl_defragments_and_not_one_th
     assert_clean(run)
     assert (pids(cluster), max(sizes(cluster)) < 20 * MIB) == (processes, True)
 
+    write_and_delete(cluster)
+    with slowing_defragmentation(cluster, host):
+        impatient = {"allow_downtime": True, "defrag_percent": 0, "defrag_min_mb": 0, "defrag_timeout": 1}
+        run = cluster.playbook("defrag", vars={f"raftmend_{name}": value for name, value in impatient.items()})
+        assert run.rc != 0 and "kubelet stays suspended" in run.output, run.output
+        time.sleep(2 * killed_after)
+    wait_until(lambda: not is_suspended(host), "kubelet to go on")
+    cluster.wait_healthy()
+    assert pids(cluster) == processes
+
 
 @pytest.mark.parametrize(("release", "playbook"), [("3.5", "repair"), ("3.4", "defrag"), ("3.3", "repair")])
 def test_the_alarm_is_lifted(lab, release, playbook):

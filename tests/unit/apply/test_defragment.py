@@ -161,9 +161,25 @@ def test_a_member_that_hangs_stops_the_run_and_is_left_to_kubelet(member, kubele
     assert not is_frozen(kubelet)
 
 
+@pytest.mark.parametrize("ending", ["finishes", "stalls"])
+def test_kubelet_stays_suspended_after_a_timeout_while_etcd_writes_its_copy(member, kubelet, tmp_path, ending):
+    ends = threading.Event()
+    member.meanwhile, member.target = ends.wait, member.target._replace(pid=os.getpid())
+    with open(tmp_path / "db.tmp.123", "w") as copy:
+        answer = member.step(seconds=0, probe_patience=55)
+        ends.set()
+        assert "kubelet stays suspended" in answer["stopped"]
+        assert is_frozen(kubelet)
+        if ending == "finishes":
+            copy.close()
+        else:
+            os.utime(copy.name, (0, 0))
+        wait_until(lambda: not is_frozen(kubelet), "kubelet to go on", 10)
+
+
 def test_a_step_that_is_killed_does_not_leave_kubelet_suspended(kubelet):
     if not (step := os.fork()):
-        with suppress(BaseException), probes.ProbeHold(0):
+        with suppress(BaseException), probes.ProbeHold(0, None):
             signal.pause()
         os._exit(1)
     try:

@@ -24,6 +24,7 @@ _MOST_BEHIND = 1000
 _SHRINKING_SECONDS = 0.5
 _TELL_EVERY = 30
 _NO_HAND_OVER = ("3.0.", "3.1.", "3.2.")
+_STAYS_SUSPENDED = " kubelet stays suspended until etcd has finished, or has written nothing for 5 minutes."
 
 
 class _Defragmentation:
@@ -43,7 +44,7 @@ class _Defragmentation:
         self._hand_over(own, others)
         context.changed = True
         began = time.monotonic()
-        with ProbeHold(self.instruction.probe_patience) as hold:
+        with ProbeHold(self.instruction.probe_patience, self.target.pid) as hold:
             failure = self._defragment(hold)
             if hold.has_suspended and not failure:
                 # Some probes pass only once it has caught up.
@@ -157,11 +158,11 @@ class _Defragmentation:
             hold.suspend_if_due()
             now = time.monotonic()
             if now - began > self.instruction.seconds:
-                probed = self.instruction.probe_patience is not None
+                hold.suspend_now()
                 raise StepFailed(
                     f"etcd has not finished within {self.instruction.seconds} s (raftmend_defrag_timeout). It cannot "
                     "be cancelled and goes on, so no other member is touched. Run again when this one serves."
-                    + (" kubelet probes again, and will restart the member if it stays silent." if probed else "")
+                    + (_STAYS_SUSPENDED if hold.has_suspended else "")
                 )
             if now - told > _TELL_EVERY:
                 told = now

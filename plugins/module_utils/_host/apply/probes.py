@@ -15,7 +15,14 @@ from ..system.commands import search_path
 from ..system.processes import find_processes
 
 # Its input ends when the step does, in whatever way. So not even a step that is killed leaves kubelet suspended.
-_RESUME = 'trap "" HUP INT TERM; read line; kill -s CONT "$@"'
+# etcd outlives a step that times out. It is still at work while it holds its copy open, and keeps writing to it.
+_RESUME = r"""
+trap "" HUP INT TERM
+read line
+while find "/proc/$2/fd" -lname '*/db.tmp*' -exec find -L {} -mmin -5 \; | grep -q .; do sleep 1; done
+kill -s CONT "$1"
+"""
+_RESUMING_SECONDS = 2
 
 
 def kubelet_pids() -> List[int]:
@@ -24,9 +31,10 @@ def kubelet_pids() -> List[int]:
 
 
 class ProbeHold:
-    """Suspends kubelet once `patience` seconds have passed, and until the block ends. None is for no probe."""
+    """Suspends kubelet once `patience` seconds have passed, until the block and etcd's work end. None: no probe."""
 
-    def __init__(self, patience: Optional[float]) -> None:
+    def __init__(self, patience: Optional[float], etcd_pid: Optional[int]) -> None:
+        self._etcd_pid = etcd_pid
         self._due = None if patience is None else time.monotonic() + patience
         self._suspended: List[int] = []
         self._resumers: List[subprocess.Popen[bytes]] = []
@@ -41,16 +49,28 @@ class ProbeHold:
 
     def __exit__(self, *_unused: object) -> None:
         for resumer in self._resumers:
-            resumer.communicate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                resumer.communicate(timeout=_RESUMING_SECONDS)
 
     def suspend_if_due(self) -> None:
-        if self._due is None or time.monotonic() < self._due:
+        if self._due is not None and time.monotonic() >= self._due:
+            self.suspend_now()
+
+    def suspend_now(self) -> None:
+        if self._due is None:
             return
         # A watchdog may replace the suspended kubelet with a new one.
         self._due = time.monotonic() + 1
         for pid in [pid for pid in kubelet_pids() if pid not in self._suspended]:
-            command, env = ["sh", "-c", _RESUME, "raftmend-resume-kubelet", str(pid)], {"PATH": search_path()}
-            self._resumers.append(subprocess.Popen(command, stdin=subprocess.PIPE, env=env, start_new_session=True))
+            resumer = subprocess.Popen(
+                ["sh", "-c", _RESUME, "raftmend-resume-kubelet", str(pid), str(self._etcd_pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={"PATH": search_path()},
+                start_new_session=True,
+            )
+            self._resumers.append(resumer)
             self._suspended.append(pid)
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGSTOP)
