@@ -17,7 +17,6 @@ from tests.scenarios.observing import (
     leaves,
     losing_no_write,
     never_two_members_down,
-    refuse,
     succeed,
 )
 from tests.scenarios.renewing import assert_installer_agrees
@@ -99,7 +98,8 @@ def test_the_key_reaches_no_host_of_a_plain_cluster_whose_leaves_come_from_an_in
     for path in (paths.server_cert, paths.peer_cert):
         cluster.reissue(host, path, ca=first)
         host.write(path, host.read(path) + first.cert_pem)
-    refuse(cluster, "rotate_ca", "as raftmend_ca_cert and raftmend_ca_key", allow_downtime=True)
+    preview = succeed(cluster, "rotate_ca", "--check", allow_downtime=True)
+    assert "as raftmend_ca_cert and raftmend_ca_key" in " ".join(preview.output.split())
 
     # As the manual has it.
     (tmp_path / "chain.pem").write_text(second.cert_pem + root.cert_pem)
@@ -120,3 +120,14 @@ def test_the_key_reaches_no_host_of_a_plain_cluster_whose_leaves_come_from_an_in
     assert_only_its_clients_get_in(cluster, second, first, root)
     assert copies_of_key(host, second) == []
     assert "nothing to do" in succeed(cluster, "rotate_ca", *given).output
+
+
+def test_leaves_from_an_intermediate_move_to_a_new_root_where_no_ca_is_given(lab):
+    cluster = lab(Spec("kubespray", members=1, apiservers=0))
+    host, root = cluster["node1"], cluster.ca()
+    middle, paths = new_ca("middle", issuer=root), cluster.paths(host)
+    cluster.reissue(host, paths.server_cert, ca=middle)
+    host.write(paths.server_cert, host.read(paths.server_cert) + middle.cert_pem)
+    with losing_no_write(cluster):
+        assert_clean(succeed(cluster, "rotate_ca", allow_downtime=True))
+    assert_only_its_clients_get_in(cluster, cluster.ca(), middle, root)

@@ -112,6 +112,31 @@ def test_leaves_from_an_intermediate_move_and_its_root_is_trusted_no_more(simula
     assert_uses(cluster, new, ROOT)
 
 
+@pytest.mark.parametrize("layout", ["kubeadm", "kubespray"])
+@pytest.mark.parametrize("trusted", [[ROOT], [MIDDLE, ROOT], [MIDDLE]], ids=["root", "whole chain", "intermediate"])
+def test_leaves_from_an_intermediate_move_to_a_new_root_where_no_ca_is_given(simulate, layout, trusted):
+    cluster = simulate(under(Scene(layout, **ALONE), MIDDLE, trusted))
+    assert "complete" in rotate(cluster, allow_downtime=True)[1].text
+    assert "etcd leaves that hierarchy" in str(cluster.rounds[0].plan.notes)
+    node = cluster.scene["node1"]
+    (new,) = cluster.certificates("node1", node.paths.ca)
+    assert new.self_signed and new != ROOT.certificate
+    for path in node.issued:
+        (leaf,) = cluster.certificates("node1", path)
+        assert leaf.signed_by(new)
+    authorities = build_model(cluster.evidence()).authorities
+    assert [each.certificate for each in authorities if each.key.path == node.paths.ca_key] == [new]
+    assert cluster.scene.findings() == []
+
+
+def test_the_old_ca_is_named_where_the_note_of_the_rotation_was_lost(simulate):
+    cluster = simulate(Scene(**ALONE))
+    node, old = cluster.scene["node1"], cluster.scene.ca.certificate
+    rotate(cluster, until="leaves", **own(ROOT))
+    node.remove(next(path for path in node.files if "next-" in path))
+    assert f"{old.subject} is still trusted, in node1:{node.paths.ca}" in rotate(cluster, **own(ROOT))[1].text
+
+
 def test_the_end_of_the_old_root_does_not_shorten_the_new_leaves(simulate):
     old = pki.authority("old", days=40)
     cluster = simulate(under(Scene("kubeadm", **ALONE), old.intermediate(), [old]))

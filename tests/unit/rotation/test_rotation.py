@@ -150,18 +150,12 @@ def trusts_by_system(scene):
     scene["node2"].processes["kube-apiserver"]["started"] = STARTED
 
 
-def under_intermediate(scene):
-    node, middle = scene["node2"], scene.ca.intermediate()
-    node.write(node.paths.server_cert, node.reissue(node.paths.server_cert, ca=middle).pem + middle.pem)
-
-
 @pytest.mark.parametrize(
     ("shape", "fault", "bend", "reason"),
     [
         ({"apiservers": 2}, shares_ca, None, "is also a CA of Kubernetes"),
         ({"apiservers": 2}, shares_a_copy_of_the_ca, None, "is also a CA of Kubernetes"),
         ({"apiservers": 2}, trusts_by_system, None, "Set etcd-cafile"),
-        ({"apiservers": 0}, under_intermediate, None, "is an intermediate"),
         ({"apiservers": 1}, None, None, "raftmend_allow_downtime"),
         ({"apiservers": 0, "members": 1}, None, None, "is the only member"),
         ({"apiservers": 0}, lambda scene: scene["node3"].crash(), None, "raftmend.etcd.repair"),

@@ -18,9 +18,10 @@ from .phases import RotationPhase
 from .state import Rotation, next_paths
 
 
-def steps_for(rotation: Rotation, old: Certificate, options: Options) -> Iterator[Step]:
+def steps_for(rotation: Rotation, hierarchy: list[Certificate], options: Options) -> Iterator[Step]:
+    old = hierarchy[0]
     trust = _keeper(rotation, old)
-    host, paths = trust.host, next_paths(posixpath.dirname(trust.file.path), old)
+    host, paths = trust.host, next_paths(posixpath.dirname(trust.file.path), hierarchy)
     # Under one name OpenSSL would not tell the two apart, where a leaf does not name its issuer's key.
     stem = re.sub(r"-\d{8}-\d{6}$", "", old.common_name)[:48] or "etcd-ca"
     template = Template.authority(f"{stem}-{host.now:%Y%m%d-%H%M%S}", authority_lifetime(old, options))

@@ -8,7 +8,7 @@ from ...common.finding_kinds import Severity
 from ...diagnosis.findings import Diagnosis
 from ...diagnosis.remedies import Restart
 from ...discovery.apiserver_files import kubernetes_ca_files, why_key_must_stay
-from ...formats.x509.certificate import Certificate
+from ...formats.x509.certificate import Certificate, key_id
 from ...formats.x509.pem import read_chain
 from ...inventory.options import Options
 from ...model.host import Host
@@ -84,6 +84,8 @@ def against_beginning(rotation: Rotation, diagnosis: Diagnosis, options: Options
         yield EVERYWHERE, "The cluster uses no CA, so there is none to rotate."
     for old in rotation.unserved:
         yield from _not_ours_to_replace(rotation, old)
+    for hierarchy in () if rotation.wanted else rotation.hierarchies:
+        yield from _no_place_for_the_key(rotation, hierarchy)
     if rotation.unserved and (given := read_given_ca(rotation.model, options)):
         yield from _shared_with_kubernetes(rotation, given.certificate)
         yield from against_given_ca(given, rotation, options)
@@ -104,18 +106,15 @@ def _not_ours_to_replace(rotation: Rotation, old: Certificate) -> Reasons:
             why = f"etcd's CA, {old.subject}, is also a CA of Kubernetes ({where})."
             yield host.name, f"{why} Replacing it would lock out every kubelet and kubeconfig; give etcd its own CA."
             return
-    if rotation.wanted:
-        return
-    below = [file for file in rotation.leaves if file.is_used and file.path[-1] == old and len(file.path) > 2]
-    if below or not old.self_signed:
-        issuer = below[0].path[1] if below else old
-        why = f"{issuer.subject} is an intermediate of {issuer.issuer}."
-        why += " A self-signed CA in its place would take etcd out of that hierarchy."
-        yield EVERYWHERE, f"{why} Give the next CA, a root or an intermediate, as raftmend_ca_cert and raftmend_ca_key."
-    for trust in [trust for trust in rotation.trusts if trust.role != "server" and old in trust.roots][:1]:
+
+
+def _no_place_for_the_key(rotation: Rotation, hierarchy: list[Certificate]) -> Reasons:
+    old_keys = {each.key_id for each in hierarchy}
+    files = (file for host in rotation.model.hosts.values() for file in host.files.values())
+    holders = [file for file in files if file.public_key and key_id(file.public_key) in old_keys]
+    for trust in [trust for trust in rotation.trusts if trust.role != "server" and hierarchy[0] in trust.roots][:1]:
         key = trust.host.file(usual_key_path(trust.file.path))
-        holders = [authority for authority in rotation.model.authorities if authority.certificate.key_id == old.key_id]
-        if (not holders or is_kubesprays(trust)) and key.sha256 and all(each.key is not key for each in holders):
+        if (not holders or is_kubesprays(trust)) and key.sha256 and all(each is not key for each in holders):
             yield trust.host.name, f"{key.path} is where the new key goes, and holds another CA's. Move it away."
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 from ...common.errors import RaftmendError
-from ...common.wording import counted
+from ...common.wording import counted, listed
 from ...inventory.options import Options
 from ...plan.certificates.given_ca import given_certificate, read_given_ca
 from ...plan.history import past_runs
@@ -90,13 +91,27 @@ def _new_ca_file(situation: Situation) -> Files | None:
 
 
 def _finish(situation: Situation) -> Round:
-    wanted = _rotation(situation).wanted
-    if wanted and not situation.run.plans:
-        return Round(f"ROTATION  nothing to do: the cluster's CA is {wanted.subject} already")
-    notes = [*stale_plugins(situation.model)]
-    if any(service.installer == "kubespray" for service in _rotation(situation).services):
-        notes.append("kubespray's next run refreshes its copy of the CA in the system's trust store.")
-    return Round("\n".join(["ROTATION  complete: the old CA is trusted no more", *(f"NOTE  {why}" for why in notes)]))
+    rotation = _rotation(situation)
+    notes = [*_idle_authorities(rotation)]
+    if rotation.wanted and not situation.run.plans:
+        outcome = f"nothing to do: the cluster's CA is {rotation.wanted.subject} already"
+    else:
+        outcome = "complete: the old CA is trusted no more"
+        notes += stale_plugins(situation.model)
+        if any(service.installer == "kubespray" for service in rotation.services):
+            notes.append("kubespray's next run refreshes its copy of the CA in the system's trust store.")
+    return Round("\n".join([f"ROTATION  {outcome}", *(f"NOTE  {why}" for why in notes)]))
+
+
+def _idle_authorities(rotation: Rotation) -> Iterator[str]:
+    """One may serve outside clients, or be left from a rotation whose file was lost. Only the operator can tell."""
+    signing = {each for file in rotation.leaves for each in file.path}
+    for root in dict.fromkeys(root for trust in rotation.trusts for root in trust.roots if root not in signing):
+        files = dict.fromkeys(f"{each.host.name}:{each.file.path}" for each in rotation.trusts if root in each.roots)
+        yield (
+            f"{root.subject} is still trusted, in {listed(files)}. It signs none of the cluster's leaves. "
+            "If no outside client needs it, take it out of those files, and then run raftmend.etcd.repair."
+        )
 
 
 ROTATION = Operation(

@@ -31,7 +31,7 @@ def _plan(rotation: Rotation, options: Options) -> Plan:
         succession = given.succession_to(given_ca, rotation)
         return Plan((given.first_step(succession),), notes=(*given.outlook(rotation, succession), *_outlook(rotation)))
     if phase is RotationPhase.PREPARE:
-        steps = (step for old in rotation.unserved for step in authority.steps_for(rotation, old, options))
+        steps = (step for old in rotation.hierarchies for step in authority.steps_for(rotation, old, options))
         return Plan(tuple(steps), notes=tuple(_outlook(rotation)))
     remedies = {
         RotationPhase.TRUST: _trust,
@@ -49,9 +49,15 @@ def _outlook(rotation: Rotation) -> Iterator[str]:
         f"The later phases replace {len(rotation.leaves)} leaves, and restart {listed(readers, most=12)} twice, one at "
         "a time. Clients outside the inventory lose access unless they catch up: see raftmend_until."
     )
-    for old in () if rotation.wanted else rotation.unserved:
-        if all(other.certificate.key_id != old.key_id for other in rotation.model.authorities):
-            yield f"No host has the key of {old.subject}. The new CA's key will lie beside the CA file on one host."
+    for old in () if rotation.wanted else rotation.hierarchies:
+        if {each.key_id for each in old}.isdisjoint(other.certificate.key_id for other in rotation.model.authorities):
+            yield f"No host has the key of {old[0].subject}. The new CA's key will lie beside the CA file on one host."
+    used = [] if rotation.wanted else [file.path[1] for file in rotation.leaves if file.is_used and file.issuer]
+    for issuer in dict.fromkeys(each for each in used if not each.self_signed):
+        yield (
+            f"{issuer.subject} is an intermediate of {issuer.issuer}. The new CA is self-signed, so etcd leaves that "
+            "hierarchy. To stay in it, give the next CA as raftmend_ca_cert and raftmend_ca_key."
+        )
     for name in unread_hosts(rotation.model):
         yield f"{name} could not be read. No leaf is replaced until it can be."
 

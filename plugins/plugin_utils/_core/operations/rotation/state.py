@@ -24,14 +24,18 @@ from .phases import RotationPhase
 _NEXT = re.compile(r"next-(?P<old>[0-9a-f]{12}(?:-[0-9a-f]{12})*)(?P<given>-given)?-ca\.crt")
 
 
-def next_paths(directory: str, old: Certificate) -> tuple[str, str]:
-    stem = posixpath.join(directory, f"next-{old.key_id[:12]}-ca")
+def _key_ids(old: Iterable[Certificate]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.key_id[:12] for each in old))
+
+
+def next_paths(directory: str, old: Iterable[Certificate]) -> tuple[str, str]:
+    stem = posixpath.join(directory, f"next-{'-'.join(_key_ids(old))}-ca")
     return f"{stem}.crt", f"{stem}.key"
 
 
 def given_path(directory: str, old: Iterable[Certificate]) -> tuple[tuple[str, ...], str]:
     """With the beginnings of the old keys' ids, as its name has them."""
-    key_ids = tuple(dict.fromkeys(each.key_id[:12] for each in old))
+    key_ids = _key_ids(old)
     return key_ids, posixpath.join(directory, f"next-{'-'.join(key_ids)}-given-ca.crt")
 
 
@@ -126,6 +130,15 @@ class Rotation:
         below = list(dict.fromkeys([*waiting, *filter(None, [self.wanted])]))
         above = _issuers(below, [*known, *(each for file in self.leaves for each in file.identity.chain[1:])])
         return [*waiting, *(each for each in above if each in known and not self.successor(each))]
+
+    @cached_property
+    def hierarchies(self) -> list[list[Certificate]]:
+        """Each gets one new CA: a CA in use, then the intermediates below it and the trusted CAs above it."""
+        found: list[list[Certificate]] = []
+        for old in (each for each in self.unserved if each in self._anchors):
+            below = (each for file in self.leaves if file.is_used and old in file.path for each in file.path[1:])
+            found.append(list(dict.fromkeys([old, *below, *_issuers([old], self.unserved)])))
+        return found or [[each] for each in self.unserved]
 
     @cached_property
     def _anchors(self) -> list[Certificate]:
