@@ -105,6 +105,22 @@ def test_all_three_hosts(lab):
     assert "no longer has" in fails(cluster, "rollback").output
 
 
+def test_all_three_hosts_of_which_one_has_lost_its_data(lab):
+    cluster = lab(Spec("kubespray"))
+    cluster_id, ids = identity(cluster)
+    with no_write_lost(cluster), no_write_lost(cluster, ApiWriter):
+        move(cluster, NEW)
+        cluster["node3"].run(f"rm -r {cluster.paths('node3').data_dir}/member")
+        run = cluster.playbook("repair", vars=MOVE)
+        assert cluster.etcd_works("node1") and not cluster.etcd_works("node3"), run.output
+        (left,) = (each for each in run.report["findings"] if each["id"] == "config.address_absent")
+        for playbook in re.findall(r"raftmend\.etcd\.(\w+_member)", left["fix"]["text"]):
+            run = succeeds(cluster, playbook, raftmend_member="node3", raftmend_allow_downtime=True)
+        assert alarms(run) == [], run.output
+    assert_followed(cluster, (cluster_id, ids | {"etcd3": identity(cluster)[1]["etcd3"]}))
+    assert_no_file_has(cluster, *OLD.values())
+
+
 def test_hosts_that_took_each_others_addresses_while_etcd_ran_and_a_run_that_is_killed(lab):
     cluster = lab(KUBESPRAY)
     before = identity(cluster)

@@ -1,5 +1,7 @@
 """A repair follows hosts to their new addresses, also when it is killed after any step."""
 
+import re
+
 import pytest
 
 from plugins.module_utils._host.apply.members import ClusterClient
@@ -8,6 +10,7 @@ from plugins.module_utils._host.protocol import FollowAddresses, RestartService
 from plugins.plugin_utils._core.common.errors import RaftmendError
 from plugins.plugin_utils._core.reports.plan import closing
 from tests.unit.moving import NEW, OLD, ROTATED, move
+from tests.unit.operations.test_membership import lose_disk
 from tests.unit.scene import ENV, Scene
 from tests.unit.simulation.hosts import Killed
 
@@ -193,6 +196,28 @@ def test_a_member_without_its_data_does_not_keep_the_others_down(simulate):
     cluster.succeed("repair", **ALLOW)
     assert scene.findings(cluster.evidence()) == []
     assert [entry["peerURLs"] for entry in scene.stored] == [[node.peer_url] for node in scene.members]
+
+
+@pytest.mark.parametrize("addresses", [NEW, {"node3": NEW["node3"]}], ids=["with the others", "alone"])
+def test_a_host_that_has_moved_and_lost_its_data_comes_back_by_the_printed_commands(simulate, addresses):
+    cluster = simulate(Scene(apiservers=1))
+    scene = cluster.scene
+    move(scene, addresses)
+    lose_disk(cluster, "node3")
+    scene["node3"].storage.update(member_id=None, cluster_id=None)
+    cluster.run("repair", **ALLOW, allow_downtime=True)
+    (finding,) = (each for each in scene.findings(cluster.evidence()) if each.id == "config.address_absent")
+    commands = re.findall(r"raftmend\.etcd\.(\w+) -e raftmend_member=node3", finding.fix.text)
+    assert commands == ["remove_member", "add_member"]
+
+    def keeps_its_quorum():
+        assert "member.quorum_lost" not in [each.id for each in scene.findings(cluster.evidence())]
+
+    for command in commands:
+        cluster.succeed(command, member="node3", allow_downtime=True, after_each_step=keeps_its_quorum)
+    assert [each.summary for each in scene.findings(cluster.evidence())] == []
+    assert [entry["peerURLs"] for entry in scene.stored] == [[node.peer_url] for node in scene.members]
+    assert scene["node3"].client_url in str(scene["node1"].processes["kube-apiserver"])
 
 
 def kill_after(cluster, title, **options):

@@ -41,7 +41,7 @@ def admit(disk):
     node, wal = disk.node, disk.root / "var/lib/etcd/member/wal"
     stored, env = node.scene.stored, node.processes["etcd"]["env"]
     if wal.exists():
-        _publish_scheme(node)
+        _publish_client_urls(node)
         return any(f"{int(entry['ID']):x}" == wal_identity(str(wal))[0] for entry in stored)
     entry = next((entry for entry in stored if entry["peerURLs"] == [node.peer_url] and "name" not in entry), None)
     listed = sorted(pair.partition("=")[2] for pair in env["ETCD_INITIAL_CLUSTER"].split(","))
@@ -55,8 +55,11 @@ def admit(disk):
     return True
 
 
-def _publish_scheme(node):
+def _publish_client_urls(node):
     """A member that starts tells the cluster its client URLs."""
-    found = re.search(r"(?i)advertise.client.urls=(https?):", node.read(node.paths.config))
+    found = re.search(r"(?i)advertise.client.urls=(https?://[^,\s]+)", node.read(node.paths.config))
     for entry in (entry for entry in node.scene.stored if found and entry["ID"] == str(node.member_id)):
-        entry["clientURLs"] = [re.sub("^https?", found[1], url) for url in entry.get("clientURLs", ())]
+        scheme = found[1].partition(":")[0]
+        has_moved = node.address in found[1] and "127.0.0.1" not in str(entry.get("clientURLs"))
+        urls = [node.client_url] if has_moved and entry.get("clientURLs") else entry.get("clientURLs", ())
+        entry["clientURLs"] = [re.sub("^https?", scheme, url) for url in urls]

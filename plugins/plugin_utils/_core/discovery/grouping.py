@@ -42,7 +42,19 @@ def _peers(member: Member, members: Sequence[Member]) -> list[Member]:
     # Every etcd with the default configuration has the same id, so that alone proves nothing.
     comparable = member.status.cluster_id and not all(url.is_local for url in stored)
     same_id = (other for other in members if comparable and other.status.cluster_id == member.status.cluster_id)
-    return [peer for peer in (*named, *same_id) if peer]
+    return [peer for peer in (*named, *same_id) if peer] or _peers_that_moved(member, members)
+
+
+def _peers_that_moved(member: Member, members: Sequence[Member]) -> list[Member]:
+    """For one that was away while the others moved. Their certificates keep the addresses by which it names them."""
+    named = parse_initial_cluster(member.config.text("initial-cluster")) if member.state is not State.RUNNING else {}
+
+    def had_address(other: Member) -> bool:
+        identity = other.identities.get("peer")
+        urls = (url for url in network_urls(named.get(other.name, ())) if not url.is_local)
+        return bool(identity and identity.leaf and any(url.host in identity.leaf.ip_addresses for url in urls))
+
+    return [other for other in members if other.name != member.name and had_address(other)]
 
 
 def _cluster(members: list[Member]) -> Cluster:

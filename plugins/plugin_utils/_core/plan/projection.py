@@ -180,7 +180,10 @@ def _carry_out(effect: Effect, service: Service, model: Model) -> None:
     if isinstance(service, ApiServer):
         tried = {link.url: link for link in service.links}
         urls = apiserver_urls(service.config)
-        service.links = [tried.get(str(url)) or _expected_link(service, url, model) for url in urls]
+        links = (tried.get(str(url)) or _expected_link(service, url, model) for url in urls)
+        # A failure that a move has made us forget must not come back as a new one.
+        forgotten = {link.url for link in effect.before.links if not link.works} - tried.keys()
+        service.links = [link for link in links if link.works or link.url not in forgotten]
     if isinstance(service, Member) and service.stored and (effect.peer_urls or effect.addresses):
         cluster, old = service.cluster, service.stored
         moved = tuple(readdressed(url, effect.addresses) for url in old.peer_urls)

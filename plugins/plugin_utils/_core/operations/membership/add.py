@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...common.errors import RaftmendError
 from ...common.wording import listed
 from ...diagnosis.checks.apiserver.endpoints import Endpoints, usable_urls
+from ...diagnosis.checks.config.addresses import ADDRESS_ABSENT
 from ...diagnosis.checks.member.rebuilding import own_entry, why_no_join
 from ...discovery.installers.known import INSTALLERS
 from ...inventory.options import did_you_mean
@@ -163,8 +164,16 @@ def _credentials(situation: Situation) -> list[Request]:
     ]
 
 
+def _new_address(situation: Situation) -> list[Request]:
+    """The files of a former member may be from before its host got another address."""
+    hosts = tuple(dict.fromkeys(member.host.name for member in _members(situation) if not member.stored))
+    findings = (each for each in situation.diagnosis.findings if each.kind is ADDRESS_ABSENT and each.hosts == hosts)
+    return [Request(COMMAND, each.summary, each.fix.remedies, allowed=True) for each in findings if each.fix.remedies]
+
+
 def _certify(situation: Situation) -> Plan:
-    plan = make_plan(situation.model, _credentials(situation), situation.options)
+    plan = make_plan(situation.model, _new_address(situation) or _credentials(situation), situation.options)
+    plan = replace(plan, is_partial=bool(_new_address(situation)))
     # That the member stays stopped, and what kubespray would make of its certificates, is no news.
     return replace(plan, notes=(), override_notes=(), override_files={})
 
@@ -243,7 +252,7 @@ ADDITION = Operation(
             "add.certificates",
             "make its keys, and have the cluster's CA sign them",
             _certify,
-            lambda situation: not _obstacles(situation) and not _credentials(situation),
+            lambda situation: not (_obstacles(situation) or _new_address(situation) or _credentials(situation)),
             transient_blockers=_obstacles,
         ),
         Phase(

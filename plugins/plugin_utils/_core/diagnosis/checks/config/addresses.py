@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from ......module_utils._host.protocol import readdressed
 from ....common.finding_kinds import Kind, Severity
+from ....common.playbook_command import playbook_command
+from ....common.steps import paragraphs
 from ....common.wording import listed
 from ....formats.etcd_config.rules.listeners import LISTENERS
 from ....inventory.options import Options
@@ -22,7 +24,7 @@ from ...registry import check
 from ...shared_faults import all_fixes
 from ..cert.certificates import add_names
 from ..member.start_rule import why_not_start, why_peer_url_stays
-from .following import URL_SETTINGS, follow_moves, needs_downtime, serving_certificate
+from .following import URL_SETTINGS, follow_former_member, follow_moves, needs_downtime, serving_certificate
 from .listeners import cannot_bind, main_address, own_addresses, readable, rewritten
 from .moves import PEER_URL, Move, answers_elsewhere, choices, given_addresses, gone_addresses, move_of, other_holders
 from .settings import change, misset
@@ -46,7 +48,9 @@ def absent_addresses(model: Model, options: Options) -> Iterator[Finding]:
         moves = []
         for member in (each for each in readable(cluster.members) if each.host.addresses):
             move, why_not = move_of(member, options), why_peer_url_stays(member)
-            if move and not why_not and not member.is_stray:
+            if move and move.gone and (fix := _without_its_id(model, move)):
+                yield _lacking(member, move.gone, fix)
+            elif move and not why_not and not member.is_stray:
                 moves.append(move)
             elif gone := gone_addresses(member, options):
                 yield _lacking(
@@ -58,6 +62,32 @@ def absent_addresses(model: Model, options: Options) -> Iterator[Finding]:
                 yield _lacking(move.member, move.gone, advice(f"{why_not_start(move.member, move.member)} {_LATER}"))
         if moves:
             yield _moved(model, options, moves)
+
+
+def _without_its_id(model: Model, move: Move) -> Fix | None:
+    """For a host that can only come back as a new member."""
+    member, host = move.member, move.member.host.name
+    if not member.cluster.has_quorum or not move.is_clear:
+        return None
+    if member.stored and _lacks_sound_data(member):
+        variable = f"raftmend_member={host}"
+        removal, addition = (
+            playbook_command(name, model.inventory_sources, variable) for name in ("remove_member", "add_member")
+        )
+        return advice(
+            paragraphs(
+                [
+                    f"{why_not_start(member, member)} If you can bring its data back, do so and run diagnose again.",
+                    f"On the controller, if its data is gone, remove the member: `{removal}`",
+                    f"On the controller, add {host} again, at {listed(move.addresses.values())}: `{addition}`",
+                ]
+            )
+        )
+    if not member.stored and member.state is State.STOPPED:
+        fix = all_fixes(follow_former_member(model, move))
+        text = f"Use {listed(move.addresses.values())} instead, in its settings and certificates. It stays stopped."
+        return replace(fix, text=text) if fix.remedies else fix
+    return None
 
 
 def _left_behind(moves: Sequence[Move]) -> list[Move]:

@@ -41,6 +41,11 @@ def follow_moves(model: Model, moves: Sequence[Move], options: Options) -> list[
     return [on_request("", *remedies), *(fix for move in moves for fix in _certificates(model, move))]
 
 
+def follow_former_member(model: Model, move: Move) -> list[Fix]:
+    """It is stopped and in no member list, so only its own files have the old address."""
+    return [on_request("", *_own_settings(move, [move])), *_certificates(model, move)]
+
+
 def needs_downtime(moves: Sequence[Move], options: Options) -> bool:
     cluster, by_host = moves[0].member.cluster, {move.member.host: move.addresses for move in moves}
     if any(_waits_for_consent(apiserver, cluster, by_host, options) for apiserver in cluster.apiservers):
