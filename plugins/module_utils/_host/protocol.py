@@ -18,6 +18,8 @@ STOPPED_SUFFIX = ".stopped-"
 # The states of a member's restore, in their order. From SWAPPING on, it can only be finished or rolled back.
 STAGED, STOPPING, SWAPPING, SWAPPED, SERVING, DONE = "staged", "stopping", "swapping", "swapped", "serving", "done"
 UNDOING, SWAPPED_BACK, UNDONE = "undoing", "swapped back", "undone"
+# Where the data is in each: as it was, the restored one, or the former one again.
+UNTOUCHED, IN_PLACE, TAKEN_BACK = (STAGED, STOPPING), (SWAPPED, SERVING, DONE), (SWAPPED_BACK, UNDONE)
 # Ansible may hold a whole file in memory, so a snapshot travels in pieces of this size.
 PIECE_BYTES = 8 << 20
 _TYPE = "@type"

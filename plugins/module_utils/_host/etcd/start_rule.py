@@ -6,7 +6,7 @@ restart, with what it finds at that moment.
 
 from typing import List, NamedTuple, Optional, Sequence
 
-from ..protocol import DONE, SERVING, SWAPPED, SWAPPED_BACK, UNDONE, Json
+from ..protocol import IN_PLACE, TAKEN_BACK, Json
 
 
 class Candidate(NamedTuple):
@@ -52,15 +52,15 @@ class Peer(NamedTuple):
 
 def restores_behind(records: Sequence[Json], cluster_id: Optional[str]) -> List[Json]:
     """The records of the restore that has made this cluster, unless a rollback has undone it on any host."""
-    undone = {record["id"] for record in records if record["state"] in (SWAPPED_BACK, UNDONE)}
-    in_force = (each for each in records if each["state"] in (SWAPPED, SERVING, DONE) and each["id"] not in undone)
+    undone = {record["id"] for record in records if record["state"] in TAKEN_BACK}
+    in_force = (each for each in records if each["state"] in IN_PLACE and each["id"] not in undone)
     return [record for record in in_force if record["cluster_id"] == cluster_id]
 
 
 def superseded_by(records: Sequence[Json], cluster_id: Optional[str]) -> List[str]:
     """The clusters that this one has replaced. A rollback turns a restore around."""
     replaced = [old for record in restores_behind(records, cluster_id) for old in record["supersedes"]]
-    undone = (record for record in records if record["state"] in (SWAPPED_BACK, UNDONE))
+    undone = (record for record in records if record["state"] in TAKEN_BACK)
     return replaced + [record["cluster_id"] for record in undone if cluster_id in record["supersedes"]]
 
 

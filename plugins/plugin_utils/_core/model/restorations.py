@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from ....module_utils._host.etcd.start_rule import restores_behind, superseded_by
 from ....module_utils._host.protocol import (
     DONE,
+    IN_PLACE,
     SERVING,
-    STAGED,
     STOPPING,
     SWAPPED,
     SWAPPED_BACK,
     SWAPPING,
+    TAKEN_BACK,
     UNDOING,
-    UNDONE,
+    UNTOUCHED,
     Restoration,
 )
 from ..common.json_type import Json
@@ -23,10 +24,6 @@ from .addresses import ADVERTISE
 from .cluster import Cluster
 from .marks import mark_name
 from .services import Member, State
-
-UNTOUCHED = (STAGED, STOPPING)
-IN_PLACE = (SWAPPED, SERVING, DONE)
-TAKEN_BACK = (SWAPPED_BACK, UNDONE)
 
 
 def name_of(member: Member) -> str:

@@ -8,7 +8,7 @@ import os
 import shutil
 from typing import List, Optional
 
-from ...protocol import STAGED, STOPPING, SWAPPING, UNDOING, Json, StepFailed
+from ...protocol import SWAPPING, UNDOING, UNTOUCHED, Json, StepFailed
 from .. import atomic, journal
 
 FORMAT = 1
@@ -62,7 +62,7 @@ def remove(record: Json) -> None:
 def give_up(data_dir: str) -> None:
     """A member that joins anew has no more use for a restore that never reached it."""
     for record in overview():
-        if record.get("data_dir") == data_dir and record["state"] in (STAGED, STOPPING, SWAPPING, UNDOING):
+        if record.get("data_dir") == data_dir and record["state"] in (*UNTOUCHED, SWAPPING, UNDOING):
             shutil.rmtree(record["stage"], ignore_errors=True)
             remove(record)
 
@@ -74,9 +74,7 @@ def _write(records: List[Json]) -> None:
 
 def why_half_swapped(data_dir: str) -> Optional[str]:
     """A member whose files may be part old and part new must not start."""
-    moved = [
-        each for each in overview() if each.get("data_dir") == data_dir and each["state"] not in (STAGED, STOPPING)
-    ]
+    moved = [each for each in overview() if each.get("data_dir") == data_dir and each["state"] not in UNTOUCHED]
     if not moved or moved[-1]["state"] not in (SWAPPING, UNDOING):
         return None
     playbook = moved[-1]["command"] if moved[-1]["state"] == SWAPPING else "rollback"

@@ -5,11 +5,11 @@ import os
 import pwd
 import shutil
 import time
-from typing import Iterator, List, Optional
+from typing import Iterator, List, Optional, Sequence
 
 from ...etcd import bolt
 from ...etcd.storage import database_path, wal_directory, wal_identity
-from ...protocol import STAGED, STOPPING, DiscardStage, Json, SendRestoreTool, StageRestore, StepFailed
+from ...protocol import STAGED, STOPPING, UNTOUCHED, DiscardStage, Json, SendRestoreTool, StageRestore, StepFailed
 from .. import atomic, changes, copies, etcd_programs, journal
 from ..context import Context
 from ..detached import tell_progress
@@ -138,11 +138,11 @@ def _settle(data: str, owner: List[int]) -> None:
 
 def discard(context: Context, instruction: DiscardStage) -> None:
     shutil.rmtree(places_of(instruction.setup).stage, ignore_errors=True)
-    _forget(instruction.member, [STAGED, STOPPING])
+    _forget(instruction.member, UNTOUCHED)
     context.changed = True
 
 
-def _forget(member: str, states: List[str]) -> None:
+def _forget(member: str, states: Sequence[str]) -> None:
     for record in records.read():
         if record["member"] == member and record["state"] in states:
             records.remove(record)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from .....module_utils._host.protocol import DONE, STOPPING, FindMissing, Restoration
+from .....module_utils._host.protocol import DONE, IN_PLACE, STOPPING, FindMissing, Restoration
 from ...common.errors import RaftmendError
 from ...common.playbook_command import playbook_command
 from ...common.wording import listed
 from ...model.cluster import Cluster
-from ...model.restorations import IN_PLACE, Progress, latest_of, name_of
+from ...model.restorations import Progress, latest_of, name_of
 from ...model.services import Member
 from ...plan.restore import lineup as lineups
 from ...plan.restore.apiservers import asking_steps, has_gone_back, plan_apiservers

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .....module_utils._host.protocol import UNDONE, FindMissing
+from .....module_utils._host.protocol import TAKEN_BACK, UNDONE, FindMissing
 from ...common.playbook_command import playbook_command
 from ...common.wording import counted, listed
-from ...model.restorations import TAKEN_BACK, Progress, history_of
+from ...model.restorations import Progress, history_of
 from ...plan.history import ROLLBACK
 from ...plan.restore.lineup import line_up, unaccounted
 from ...plan.restore.snapshots import revision_of

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .....module_utils._host.protocol import (
     DONE,
+    IN_PLACE,
     SERVING,
     STAGED,
     STOPPING,
     SWAPPED,
     SWAPPED_BACK,
+    TAKEN_BACK,
     UNDOING,
     UNDONE,
     AdvanceRestore,
@@ -27,7 +29,7 @@ from .....module_utils._host.protocol import (
 from ...common.json_type import Json
 from ...diagnosis.checks.member.start_rule import why_not_start
 from ...formats.etcd_config.urls import parse_initial_cluster
-from ...model.restorations import IN_PLACE, TAKEN_BACK, Progress, name_of
+from ...model.restorations import Progress, name_of
 from ...model.services import Member, State
 from ..membership.joining import settings_to_join
 from ..membership.roster import parked_manifest, place
