@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import List
 
 from ..etcd.client import RequestFailed
+from ..etcd.maintenance import Maintenance
 from ..etcd.protobuf import fields_of
 from ..etcd.rpc import Caller
 from ..protocol import Compact, DisarmAlarm, Json, StepFailed
@@ -14,6 +15,7 @@ from .members import ClusterClient
 _SECONDS = 600
 # Longer than etcd holds a write back before it commits.
 _COMMIT_SECONDS = 0.3
+_MOST_REFRESHES = 10
 
 
 def compact(context: Context, instruction: Compact) -> None:
@@ -21,35 +23,52 @@ def compact(context: Context, instruction: Compact) -> None:
     own = cluster.own_when_up(15)
     if not own.revision:
         raise StepFailed("etcd does not tell its revision, so nothing was compacted.")
-    caller = Caller(dict(instruction.access), context.login, context.timeout)
+    others = [each for each in own.members if each["id"] != own.member_id and not each["is_learner"]]
+    accesses = [dict(instruction.access), *map(cluster.access_through, others)]
+    caller, *other_callers = (Caller(access, context.login, context.timeout) for access in accesses)
     try:
         _compact_through(caller, own.revision)
+        context.changed = True
+        context.notes.append(f"history before revision {own.revision} is gone")
     except RequestFailed as error:
         if "has been compacted" not in str(error):
             raise StepFailed(f"The compaction failed: {error}.") from None
         context.notes.append("the history has been compacted already")
-        _refresh_sizes(caller)
-        return
-    context.changed = True
-    context.notes.append(f"history before revision {own.revision} is gone")
-    for other in (each for each in own.members if each["id"] != own.member_id and not each["is_learner"]):
+    for other in other_callers:
         # A member refuses the same request, but only once its own compaction has ended.
         with suppress(RequestFailed):
-            _compact_through(Caller(cluster.access_through(other), context.login, context.timeout), own.revision)
-    _refresh_sizes(caller)
+            _compact_through(other, own.revision)
+    _refresh_sizes(caller, [Maintenance(access, context.login, context.timeout) for access in accesses])
 
 
 def _compact_through(caller: Caller, revision: int) -> None:
     caller.call("KV/Compact", {1: revision, 2: True}, _SECONDS)
 
 
-def _refresh_sizes(caller: Caller) -> None:
-    """A member counts its free pages only when it next writes. A lease makes all of them write, and changes no key."""
-    with suppress(RequestFailed, ValueError):
-        lease = fields_of(caller.call("Lease/LeaseGrant", {1: 60})).get(2, 0)
-        time.sleep(_COMMIT_SECONDS)
-        caller.call("Lease/LeaseRevoke", {1: lease})
-        time.sleep(_COMMIT_SECONDS)
+def _refresh_sizes(caller: Caller, voters: List[Maintenance]) -> None:
+    """A member counts its free pages only when it next writes. A lease makes all of them write, and changes no key.
+
+    A slow member may commit both writes as one, and then still tells its old size.
+    """
+    for _round in range(_MOST_REFRESHES):
+        try:
+            lease = fields_of(caller.call("Lease/LeaseGrant", {1: 60})).get(2, 0)
+            time.sleep(_COMMIT_SECONDS)
+            caller.call("Lease/LeaseRevoke", {1: lease})
+            time.sleep(_COMMIT_SECONDS)
+        except (RequestFailed, ValueError):
+            return
+        if _sizes_agree(voters):
+            return
+
+
+def _sizes_agree(voters: List[Maintenance]) -> bool:
+    """They hold the same keys, though not on the same pages."""
+    sizes = []
+    for voter in voters:
+        with suppress(RequestFailed):
+            sizes.append(voter.bytes_in_use())
+    return not sizes or max(sizes) <= 1.2 * min(sizes) + (1 << 20)
 
 
 def disarm(context: Context, instruction: DisarmAlarm) -> None:

@@ -63,6 +63,10 @@ class Maintenance:
         answer = _fields(self._caller.call("Maintenance/Status"))
         return _number(_fields(_bytes(answer, 1)), 3), _number(answer, 7), _number(answer, 5)
 
+    def bytes_in_use(self) -> int:
+        """0 on a release that does not tell."""
+        return _number(_fields(self._caller.call("Maintenance/Status")), 9)
+
     def alarms(self) -> List[Alarm]:
         """The request goes through raft."""
         answer, alarms = self._caller.call("Maintenance/Alarm", seconds=3 * self._timeout), []
