@@ -146,5 +146,6 @@ def test_what_would_stop_it_later_stops_it_before_the_first_change(lab):
     node1.run("chmod 755 /etc/etcd")
     preview = enable_tls(cluster, "--check", "--diff", tls_port_offset=6000)
     assert "PHASE prepare" in preview.output and "port 8379" in preview.output
+    node1.run("chmod 700 /etc/etcd")
     changed = [line for host, old in zip(cluster.members, before, strict=True) for line in files(host) - old]
     assert [line for line in changed if "/etc/" in line] == []
