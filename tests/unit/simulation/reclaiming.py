@@ -15,4 +15,5 @@ def stand_in(patch, hosts):
     patch(defragment, "Maintenance", lambda *_: SimpleNamespace(position=lambda: (50, 70, 70), defragment=shrink))
     patch(defragment, "_SHRINKING_SECONDS", 0)
     patch(reclaim, "_COMMIT_SECONDS", 0)
+    patch(reclaim, "Maintenance", lambda *_: SimpleNamespace(bytes_in_use=lambda: 0))
     patch(probes, "kubelet_pids", list)
