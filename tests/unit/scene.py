@@ -24,6 +24,7 @@ from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit import pki
+from tests.unit.printed import hostless_commands
 from tests.unit.scene_answers import CLUSTER_ID, MISSING, inspect_all
 
 DER = (b"\x30\x81", b"\x30\x82")
@@ -96,6 +97,7 @@ class Scene:
     def diagnose(self, evidence=None, **options):
         diagnosis = diagnose(evidence or self.evidence(**options), Options(**options))
         assert not [gap for gap in diagnosis.gaps if "a bug" in gap.why or "damaged" in gap.why]
+        assert not [command for finding in diagnosis.findings for command in hostless_commands(finding.fix.text)]
         return diagnosis
 
     def findings(self, evidence=None, **options):

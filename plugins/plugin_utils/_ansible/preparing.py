@@ -6,6 +6,7 @@ from .._core.common.errors import RaftmendError
 from .._core.common.wording import listed
 from .._core.inventory.scope import roles_by_host
 from .base import Action
+from .command_line import command_line
 from .reporting import begin_run, short_path
 
 
@@ -21,7 +22,9 @@ def prepare_collection(action: Action) -> None:
             " Name yours with -e raftmend_etcd_group=NAME or -e raftmend_control_plane_group=NAME."
         )
     sources = variables.get("ansible_inventory_sources") or ()
-    action.workspace.begin_collection(roles, [short_path(str(source)) for source in sources])
+    action.workspace.begin_collection(
+        roles, [short_path(str(source)) for source in sources], command_line(action._loader)
+    )
 
 
 def _refuse_partial_views(action: Action) -> None:

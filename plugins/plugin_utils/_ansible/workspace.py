@@ -48,8 +48,8 @@ class Workspace:
     def _path(self, name: str) -> Path:
         return self.directory / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.json"
 
-    def begin_collection(self, roles: dict[str, list[str]], inventory: Sequence[str]) -> None:
-        self.save("scope", {"roles": roles, "inventory": list(inventory)})
+    def begin_collection(self, roles: dict[str, list[str]], inventory: Sequence[str], command_line: object) -> None:
+        self.save("scope", {"roles": roles, "inventory": list(inventory), "command_line": command_line})
         for host in roles:
             self._path(f"host {host}").unlink(missing_ok=True)
 
@@ -67,4 +67,5 @@ class Workspace:
             host: self.load(f"host {host}") or {"roles": scope["roles"][host], "error": unvisited}
             for host in (scope["roles"] if hosts is None else hosts)
         }
-        return new_evidence(entries, scope["inventory"], datetime.now(timezone.utc))
+        evidence = new_evidence(entries, scope["inventory"], datetime.now(timezone.utc))
+        return {**evidence, "command_line": scope["command_line"]}

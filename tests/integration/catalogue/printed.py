@@ -13,26 +13,30 @@ _TOO_EARLY = ("unhealthy cluster", "in sync with leader")
 
 
 def printed_commands(finding):
-    """Pairs of a host and a command. One that names no host is for the finding's only host."""
+    """Pairs of a host and a command, for the steps by hand. One that names no host is for the finding's only host."""
     host = finding["hosts"][0] if len(finding["hosts"]) == 1 else None
-    for line in finding_lines(finding):
+    for line in finding_lines({**finding, "fix": {**finding["fix"], "command": None}}):
         if re.match(r" {16}\S", line):
             yield host, line.strip()
         elif named := re.findall(rf"\bOn (\S+|{CONTROLLER}),", line):
             host = named[-1]
 
 
-def follow(cluster, finding):
-    commands = list(printed_commands(finding))
+def run_on_the_controller(cluster, command):
+    _program, _option, inventory, playbook, *args = shlex.split(command)
+    assert inventory == str(cluster.inventory)
+    succeeds(cluster, playbook.rpartition(".")[2], *args)
+
+
+def follow(cluster, finding, by_hand=False):
+    """`by_hand` leaves out a playbook that the advice offers instead of its steps."""
+    commands = [(host, command) for host, command in printed_commands(finding) if not by_hand or host != CONTROLLER]
     if not commands and finding["fix"]["mode"] == "on_request":
-        succeeds(cluster, "repair", raftmend_allow=finding["id"])
-        return
+        commands = [(CONTROLLER, finding["fix"]["command"])]
     assert commands, finding["fix"]["text"]
     for host, command in commands:
         if host == CONTROLLER:
-            _program, _option, inventory, playbook, *args = shlex.split(command)
-            assert inventory == str(cluster.inventory)
-            succeeds(cluster, playbook.rpartition(".")[2], *args)
+            run_on_the_controller(cluster, command)
             continue
         results = []
 

@@ -209,7 +209,7 @@ FORCE_NEW_CLUSTER = Fault(
     lambda cluster: "forcing restart" in cluster["node3"].run(["unshare", "-n", "bash", "-c", REHEARSAL], False).stdout,
     "config.force_new_cluster",
     ["node3"],
-    mode="advice",
+    mode="on_request",
 )
 YAML_TYPE = Fault(
     "yaml-type",

@@ -110,7 +110,7 @@ def test_free_pages_are_given_back_in_a_pod_whose_host_has_no_etcdctl(lab):
     spec = Spec("kubeadm", members=1, apiservers=0)
     fault = advised("free", fill_and_empty, is_mostly_free, "storage.free_pages", "node1", "warning", spec=spec)
     cluster, run = run_faults(lab, fault)
-    follow(cluster, finding_in(run, "storage.free_pages"))
+    follow(cluster, finding_in(run, "storage.free_pages"), by_hand=True)
     assert status(cluster, "node1")["dbSize"] < 1 << 20
 
 
@@ -121,7 +121,7 @@ def test_room_is_made_under_the_quota(lab):
     cluster.wait_healthy()
     while status(cluster, "node1")["dbSize"] < 13.5 * (1 << 20):
         cluster["node1"].run(put, stdin="x" * 500_000)
-    follow(cluster, finding_in(cluster.playbook("diagnose"), "storage.near_quota"))
+    follow(cluster, finding_in(cluster.playbook("diagnose"), "storage.near_quota"), by_hand=True)
     assert status(cluster, "node1")["dbSize"] < 1 << 20
 
 

@@ -49,7 +49,8 @@ def test_force_new_cluster_needs_no_restart_once_it_is_removed():
     scene = Scene()
     node = scene["node2"]
     node.set({"force-new-cluster": "true"})
-    assert outline(scene.finding()) == "config.force_new_cluster critical node2 advice"
+    assert outline(scene.finding()) == "config.force_new_cluster critical node2 on_request"
+    assert "FORCE_NEW" not in planned(scene, allow=("config.force_new_cluster",))["node2", "/etc/etcd.env"]
     node.start()
     node.set({"force-new-cluster": None})
     assert scene.findings() == []

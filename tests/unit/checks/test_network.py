@@ -36,7 +36,7 @@ def test_failed_paths_give_one_finding_where_the_cause_is(cuts, expected):
 def test_a_one_way_link_says_why_health_looks_fine():
     scene = Scene()
     scene.cut("*", f"{NODE2}:2380")
-    assert "/health says 200" in scene.finding().risk
+    assert "so etcd looks healthy" in scene.finding().risk
 
 
 def test_a_stopped_member_does_not_hide_a_firewall():

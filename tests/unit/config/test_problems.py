@@ -271,7 +271,10 @@ FAULTS = {
         {"yaml": 'auto-compaction-retention: "1"\n'},
         ("no_compaction", "warning", "on_request", {"auto-compaction-mode": "periodic"}),
     ),
-    "force-new-cluster": ({"args": ["--force-new-cluster"]}, ("force_new_cluster", "critical", "advice", {})),
+    "force-new-cluster": (
+        {"args": ["--force-new-cluster"]},
+        ("force_new_cluster", "critical", "on_request", {"--force-new-cluster": None}),
+    ),
     "corrupting release": ({"version": "3.5.2"}, ("unsafe_release", "warning", "advice", {})),
     "skipped release": ({"version": "3.3", "target": "3.5"}, ("unsafe_release", "warning", "advice", {})),
     "early 3.5 to 3.6": ({"version": "3.5.16", "target": "3.6"}, ("unsafe_release", "warning", "advice", {})),

@@ -94,5 +94,5 @@ def check_other_apiserver(context: Context, target: Target) -> None:
         if is_ready is None:
             why = f"{url} tells neither a stranger nor the holder of --kubelet-client-certificate whether it is ready"
     raise StepFailed(
-        f"kube-apiserver is not restarted, since {why}. raftmend_allow_downtime=true consents to the outage."
+        f"kube-apiserver must not restart now, since {why}. raftmend_allow_downtime=true consents to the outage."
     )

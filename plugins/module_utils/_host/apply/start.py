@@ -107,7 +107,7 @@ def check_would_come_back(context: Context, target: Target, written: Sequence[st
     """Before a working process is ended. `written` are the paths that the step is about to write."""
     fault = why_no_start(context, target, written)
     if fault:
-        raise StepFailed(f"{target.program} is not restarted, since it would not come back: {fault}.")
+        raise StepFailed(f"{target.program} must not restart, since it would not come back: {fault}.")
 
 
 def why_no_start(context: Context, target: Target, written: Sequence[str]) -> Optional[str]:

@@ -32,7 +32,7 @@ def conclude(action: RunAction) -> Json:
         if check_mode or run.changes:
             overrides = _write_installer_overrides(run, options, "preview" if check_mode else run.id)
     finally:
-        action.tell(closing(run, diagnosis, overrides, check_mode, evidence["inventory"]))
+        action.tell(closing(run, diagnosis, overrides, check_mode))
     # Whatever raftmend_fail_on says, a repair has not succeeded while something critical remains.
     strict = replace(options, fail_on="critical") if options.fail_on == "never" else options
     why = why_failed(run, diagnosis, verdict_of(diagnosis, strict), check_mode)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..common.errors import RaftmendError
+from ..common.playbook_command import Invocation
 from ..common.versions import find_version
 from ..discovery.build import build_model
 from ..discovery.installers.known import INSTALLERS
@@ -12,6 +13,7 @@ from ..evidence.document import Evidence
 from ..inventory.options import Options
 from ..model.cluster import Gap, Model
 from ..model.services import State
+from .checks.member.members import host_of
 from .checks.member.quorum import QUORUM_LOST
 from .checks.member.start_rule import why_not_start, why_peer_url_stays
 from .findings import Diagnosis, Finding, advice
@@ -27,7 +29,13 @@ def diagnose(evidence: Evidence, options: Options) -> Diagnosis:
     target = find_version(options.target_version)
     if options.target_version and not target:
         raise RaftmendError(f"raftmend_target_version must be a release such as 3.6, not {options.target_version!r}.")
-    return judge_model(build_model(evidence, target), options)
+    model = build_model(evidence, target)
+    for cluster in model.clusters:
+        cluster.stored_hosts = {entry.id: host_of(model, entry) for entry in cluster.stored}
+    if options.anonymize:
+        # Advice holds commands, whose paths and users tend to name their owner.
+        model.invocation = Invocation()
+    return judge_model(model, options)
 
 
 def run_checks(model: Model, options: Options) -> list[Finding | Gap]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from ..common.errors import RaftmendError
 from ..common.json_type import Json
+from ..common.playbook_command import invocation_in
 from ..common.versions import Version
 from ..evidence.document import Evidence
 from ..evidence.machines import one_entry_per_machine
@@ -23,7 +24,7 @@ from .running import settle
 
 def build_model(evidence: Evidence, target: Version | None = None) -> Model:
     """`target` is a later etcd release to judge the configuration for as well."""
-    model = Model(evidence["collected_at"], tuple(evidence.get("inventory") or ()))
+    model = Model(evidence["collected_at"], invocation_in(evidence))
     services: list[Service] = []
     for name, entry in one_entry_per_machine(evidence["hosts"]).items():
         with _sparing_the_rest(model, "the whole host", name):

@@ -17,6 +17,7 @@ from .services import Member, Service
 def cluster_json(cluster: Cluster, defaults: bool = True) -> Json:
     """`defaults` keeps the settings that nobody set."""
     leader = next((member.status.leader_id for member in cluster.members if member.votes), None)
+    hosts = {key: {"host": host} for key, host in cluster.stored_hosts.items() if host}
     return {
         "id": cluster.id,
         "size": cluster.size,
@@ -24,7 +25,12 @@ def cluster_json(cluster: Cluster, defaults: bool = True) -> Json:
         "has_quorum": cluster.has_quorum,
         "leader_id": leader,
         "stored_members": [
-            {**vars(entry), "peer_urls": list(entry.peer_urls), "client_urls": list(entry.client_urls)}
+            {
+                **vars(entry),
+                **hosts.get(entry.id, {}),
+                "peer_urls": list(entry.peer_urls),
+                "client_urls": list(entry.client_urls),
+            }
             for entry in cluster.stored
         ],
         "members": [member_json(member, defaults) for member in cluster.members],

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..common.json_type import Json
+from ..common.playbook_command import Invocation
 from ..formats.x509.certificate import Certificate
 from .host import Host
 from .pki import Authority, Identity, Trust
@@ -30,6 +31,8 @@ class Cluster:
     id: str | None = None
     # Empty where no member answered.
     stored: tuple[StoredMember, ...] = ()
+    # By the ID of each of those, the inventory's name for its host.
+    stored_hosts: dict[str, str | None] = field(default_factory=dict)
     apiservers: list[ApiServer] = field(default_factory=list)
     clients: list[Client] = field(default_factory=list)
     # The IDs of the clusters that a restore has replaced with this one.
@@ -133,8 +136,7 @@ class Garbled:
 class Model:
     # By the controller's clock, as 2030-01-31T12:00:00Z.
     collected_at: str = ""
-    # What `-i` was given, for the commands that are printed.
-    inventory_sources: tuple[str, ...] = ()
+    invocation: Invocation = field(default_factory=Invocation)
     hosts: dict[str, Host] = field(default_factory=dict)
     # The inventory's variables for every host in scope, also for those that could not be read.
     inventory: dict[str, Json] = field(default_factory=dict)

@@ -155,7 +155,7 @@ def _starts_on_request(effect: Effect, wishes: Sequence[tuple[Task, object]]) ->
     if any(isinstance(wish, Start) and task.request.allowed for task, wish in wishes):
         return True
     why = why_not_start(effect.before, effect.after)
-    effect.notes.append(f"{effect.before} was stopped on purpose, and stays stopped. {why or ''}".rstrip())
+    effect.notes.append(f"{effect.before} does not run, and this run does not start it. {why or ''}".rstrip())
     return False
 
 
@@ -191,12 +191,14 @@ def _check_start(effect: Effect, drafts: Drafts, configuration: list[Draft], acc
         if before.manifest or not all(task.request.may_break for task in effect.tasks):
             raise effect.refuse(why)
         effect.restarts = False
-        effect.notes.append(f"{before} is not restarted. {why}")
+        effect.notes.append(f"This run does not restart {before}. {why}")
     if not effect.restarts:
         if why := why_not_rejoin(before):
             raise effect.refuse(why)
         if isinstance(after, Member) and after.config.enabled(_FORCE) and not before.config.enabled(_FORCE):
-            raise effect.refuse(f"{_FORCE} is never set: at its next start {before} would drop every other member.")
+            raise effect.refuse(
+                f"raftmend.etcd never sets {_FORCE}, since {before} would drop every other member at its next start."
+            )
         if configuration and before.config.starts and (why := why_start_would_fail(before, after, None)):
             leave_broken(effect, why)
         return
@@ -224,4 +226,4 @@ def leave_broken(effect: Effect, why: str) -> None:
     if before.manifest or not all(task.request.may_break for task in effect.tasks):
         raise effect.refuse(f"{before.program} would not come back from a restart: {why}")
     effect.restarts = False
-    effect.notes.append(f"{before} is not restarted, and will not come back from its next restart: {why}")
+    effect.notes.append(f"This run does not restart {before}, which will not come back from its next restart: {why}")

@@ -90,7 +90,7 @@ def _check(task: Task, remedy: HostRemedy) -> None:
             raise Refused(why, [task])
         if isinstance(remedy, SetUnit) and remedy.action == "start" and (pending := pending_edits(service, service)):
             raise Refused(
-                f"{remedy.unit} is not started: {service} would restart at once and with no gate, on edits that "
+                f"{remedy.unit} must not be started now: {service} would restart at once, unchecked, with edits that "
                 f"somebody made after it started ({', '.join(pending)}). Take them back, or start it by hand.",
                 [task],
             )

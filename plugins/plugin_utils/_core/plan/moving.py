@@ -177,7 +177,7 @@ class Moving:
             critical,
         )
         title = f"put the new {'addresses' if members[1:] else 'address'} into the member list"
-        title = f"carry raft's messages between the members, and {title}" if has_restarted and members[1:] else title
+        title = f"relay the members' messages to each other, and {title}" if has_restarted and members[1:] else title
         diffs = tuple(_diff(member, effect) for member, effect in self.members.items())
         return Step(through.host.name, title, (instruction,), reasons_of(self._tasks), diffs)
 

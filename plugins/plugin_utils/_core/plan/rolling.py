@@ -102,7 +102,10 @@ class Rolling:
                     f"No other kube-apiserver is known to serve, so the one on {effect.before.host.name} "
                     "restarts only with raftmend_allow_downtime=true."
                 )
-            yield self._restart(effect, f"{others} of {len(self._cluster.apiservers)} kube-apiservers serve meanwhile")
+            up = f"{others} of {len(self._cluster.apiservers)} kube-apiservers stay up"
+            yield self._restart(
+                effect, up if others else "the Kubernetes API is down, since no other kube-apiserver runs"
+            )
             running |= {apiserver for apiserver in self._cluster.apiservers if apiserver is effect.before}
 
     def _cannot_roll(self, restarting: list[tuple[Member, Effect]]) -> bool:
@@ -112,7 +115,7 @@ class Rolling:
             if any(remedy.trust.role == "peer" and remedy.authority.not_after < member.host.now for remedy in extended):
                 if self._cluster.has_quorum and not self._options.allow_downtime:
                     raise effect.refuse(
-                        "The members live on connections from before their CA expired, so one that restarts cannot "
+                        "The members still use connections from before their CA expired, so one that restarts cannot "
                         "rejoin. They must restart together, which needs raftmend_allow_downtime=true."
                     )
                 self._ungated = self._options.allow_downtime
@@ -155,7 +158,7 @@ class Rolling:
         else:
             cause = f"Bring back {' and '.join(down) or 'the member that is missing'} first."
         raise effect.refuse(
-            f"{member} is not restarted: without it {others} of {cluster.size} members would be up, "
+            f"{member} must not restart now: without it {others} of {cluster.size} members would be up, "
             f"and a quorum needs {cluster.quorum}. {cause}"
         )
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 
 from ..common.finding_kinds import FixMode, Severity
 from ..common.json_type import Json
-from ..common.playbook_command import playbook_command
+from ..common.playbook_command import Invocation, playbook_command
 from ..diagnosis.findings import Diagnosis, Finding
 from ..diagnosis.policy.cis import controls_json
 from ..diagnosis.remedies import Reissue, SetAccess
@@ -23,7 +22,7 @@ _LONGEST_LINE = 200
 
 def report(diagnosis: Diagnosis, evidence: Evidence, options: Options) -> Json:
     verdict = verdict_of(diagnosis, options)
-    inventory = () if options.anonymize else evidence.get("inventory", ())
+    invocation = diagnosis.model.invocation
     return {
         "schema": SCHEMA,
         "collected_at": evidence["collected_at"],
@@ -34,16 +33,17 @@ def report(diagnosis: Diagnosis, evidence: Evidence, options: Options) -> Json:
             "failed": verdict.fails,
             "fail_on": options.fail_on,
         },
-        "findings": [_finding(finding, inventory) for finding in diagnosis.findings],
+        "rerun": {"command": playbook_command("diagnose", invocation), "withheld": list(invocation.withheld)},
+        "findings": [described_finding(finding, invocation) for finding in diagnosis.findings],
         "not_checked": [{**gap_json(gap), "fails": gap.fails} for gap in diagnosis.gaps],
         **({"controls": controls_json(diagnosis.model)} if options.profile else {}),
         "clusters": [cluster_json(cluster, defaults=bool(options.rules)) for cluster in diagnosis.model.clusters],
     }
 
 
-def _finding(finding: Finding, inventory: Sequence[str]) -> Json:
+def described_finding(finding: Finding, invocation: Invocation) -> Json:
     described = finding_json(finding)
-    described["fix"].update(how=how(finding), command=repair_command(finding, inventory))
+    described["fix"].update(how=how(finding), command=repair_command(finding, invocation))
     return described
 
 
@@ -53,11 +53,11 @@ def how(finding: Finding) -> str:
     return finding.fix.mode.value.replace("_", " ") + (", no restart" if quiet and finding.fix.remedies else "")
 
 
-def repair_command(finding: Finding, inventory: Sequence[str]) -> str | None:
+def repair_command(finding: Finding, invocation: Invocation) -> str | None:
     if finding.fix.mode is FixMode.ADVICE:
         return None
     is_asked_for = finding.fix.mode is FixMode.ON_REQUEST or finding.severity is Severity.INFO or finding.waived
-    return playbook_command("repair", inventory, f"raftmend_allow={finding.id}" if is_asked_for else None)
+    return playbook_command("repair", invocation, f"raftmend_allow={finding.id}" if is_asked_for else None)
 
 
 def readable_json(value: object, indent: str = "") -> str:

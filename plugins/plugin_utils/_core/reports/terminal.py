@@ -7,13 +7,14 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
 from ..common.json_type import Json
-from ..common.wording import printable
+from ..common.wording import counted, printable
 from ..diagnosis.checks.member.quorum import QUORUM_LOST
-from .views import CONTROL_WORDS, cluster_title, dated, details, fix_pieces, host_list, tone, worst_first
+from .views import CONTROL_WORDS, cluster_title, dated, details, fix_pieces, host_list, tone, withheld_note, worst_first
 
 # Given a severity or a verdict's status, and a text.
 Paint = Callable[[str, str], str]
 WIDTH = 118
+COMMAND_INDENT = " " * 16
 _CODE = re.compile("`[^`]+`")
 _MOST_ROWS = 8
 _MOST_CHANGES = 40
@@ -32,9 +33,13 @@ def render(report: Json, paint: Paint = plain) -> str:
     if "changes" in report:
         blocks.append([printable(f"SINCE  {dated(report['changes']['since'])}"), *change_lines(report["changes"])])
     blocks += [gap_lines(gap, paint) for gap in report["not_checked"]]
-    for finding in sorted(worst_first(report), key=_weight):
+    notes = [each for each in report["findings"] if tone(each) == "info" and report["verdict"]["status"] == "critical"]
+    if notes:
+        blocks.append([f"The reports also have {counted(len(notes), 'harmless note')}, which can wait."])
+    for finding in sorted((each for each in worst_first(report) if each not in notes), key=_weight):
         heading = _heading(tone(finding).upper(), finding["hosts"], finding["id"])
         blocks.append([paint(tone(finding), heading), *finding_lines(finding)])
+    blocks += [_wrapped(text, "") for text in withheld_note(report["rerun"]["withheld"])]
     blocks.append([paint(report["verdict"]["status"], printable(report["verdict"]["text"]))])
     return "\n\n".join("\n".join(block) for block in blocks)
 
@@ -47,12 +52,9 @@ def finding_lines(finding: Json, most: int = _MOST_ROWS) -> Iterator[str]:
     yield from _wrapped(finding["summary"])
     for label, text in details(finding, most):
         yield from _row(label, text)
-    fix = finding["fix"]
-    if fix["command"]:
-        # Never wrapped, so that it can be copied.
-        yield f"  {'fix':<10}{fix['how']}: {printable(fix['command'])}"
     for index, (text, is_command) in enumerate(fix_pieces(finding)):
-        yield from [f"{'':16}{printable(text)}"] if is_command else _row("" if index or fix["command"] else "fix", text)
+        # A command is never wrapped, so that it can be copied.
+        yield from [COMMAND_INDENT + printable(text)] if is_command else _row("" if index else "fix", text)
 
 
 def gap_lines(gap: Json, paint: Paint = plain) -> list[str]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 
 from ..common.json_type import Json
-from ..common.steps import pieces
+from ..common.steps import CONTROLLER, Step, paragraphs, pieces
 from ..common.wording import listed
 
 CONTROL_WORDS = {"pass": "pass", "fail": "fail", "unknown": "not checked", "not_applicable": "does not apply"}
@@ -56,8 +56,27 @@ def headcount(clusters: list[Json]) -> tuple[str, str]:
     return (f"{up} of {size}", "up") if up or not running else (f"{running} of {size}", "running")
 
 
+def fix_how(finding: Json) -> str:
+    """Such as "automatic, no restart". Only on request does repair touch a note, or a finding that is waived."""
+    how = str(finding["fix"]["how"])
+    return how.replace("automatic", "on request") if tone(finding) in ("info", "waived") else how
+
+
+def fix_text(finding: Json) -> str:
+    """With the command that makes the fix, if there is one."""
+    fix = finding["fix"]
+    if not fix["command"]:
+        return str(fix["text"])
+    return paragraphs([fix["text"], str(Step(CONTROLLER, f"run the repair ({fix_how(finding)})", fix["command"]))])
+
+
 def fix_pieces(finding: Json) -> Iterator[tuple[str, bool]]:
-    return pieces(finding["fix"]["text"])
+    return pieces(fix_text(finding))
+
+
+def withheld_note(withheld: Sequence[str]) -> list[str]:
+    text = f"The ansible-playbook commands leave out what may be secret. Add yours again: {', '.join(withheld)}."
+    return [text] if withheld else []
 
 
 def services(cluster: Json) -> list[Json]:

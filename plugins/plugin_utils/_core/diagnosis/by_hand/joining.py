@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...common.playbook_command import playbook_command
+from ...common.playbook_command import playbook_step
 from ...common.steps import Step
 from ...discovery.installers.known import INSTALLERS
 from ...formats.etcd_config.urls import parse_initial_cluster
@@ -24,8 +24,7 @@ def retire(model: Model, cluster: Cluster, entry: StoredMember) -> Step:
     """The playbook also takes the member out of every file that names it."""
     if not all(INSTALLERS[member.installer].repairs for member in cluster.members):
         return remove(cluster, entry)
-    command = playbook_command("remove_member", model.inventory_sources, f"raftmend_member={entry.id}")
-    return Step("the controller", "run", command)
+    return playbook_step("run", "remove_member", model.invocation, f"raftmend_member={entry.id}")
 
 
 def promote(cluster: Cluster, entry: StoredMember) -> Step:

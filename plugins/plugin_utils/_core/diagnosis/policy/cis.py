@@ -104,9 +104,9 @@ def _own_authority(service: Service) -> Outcome:
 
 _API = "kube-apiserver"
 CONTROLS = (
-    _control("1.1.7", "etcd's pod manifest has mode 0600 or less", _manifest(0o600), "Run chmod 600 on the manifest."),
-    _control("1.1.8", "etcd's pod manifest belongs to root:root", _manifest("root:root"), "Run chown root:root on it."),
-    _control("1.1.11", "the data directory has mode 0700 or less", _data_directory(0o700), "Run chmod 700 on it."),
+    _control("1.1.7", "etcd's pod manifest has mode 0600 or less", _manifest(0o600), "Give the manifest the mode 600."),
+    _control("1.1.8", "etcd's pod manifest belongs to root:root", _manifest("root:root"), "Give it to root:root."),
+    _control("1.1.11", "the data directory has mode 0700 or less", _data_directory(0o700), "Give it the mode 700."),
     _control(
         "1.1.12",
         "the data directory belongs to etcd:etcd",

@@ -146,7 +146,7 @@ FORCE_NEW_CLUSTER = Kind(
     "config.force_new_cluster",
     symptom="After a restart one member is alone in its cluster, and the others are refused.",
     cause="force-new-cluster was left on after a recovery. At every start it removes all other members.",
-    fix="Remove the setting before the member next restarts.",
+    fix="On request, the setting is removed. Do that before the member next restarts.",
     errors=("forcing restart of member", "forcing restart member"),
 )
 UNSAFE_RELEASE = Kind(

@@ -45,16 +45,19 @@ def check_no_other_is_unfinished(operation: Operation, situation: Situation) -> 
     past = _unfinished_run(situation)
     if operation.may_intervene or past is None or not past.hosts or past.command in (operation.command, MODULE):
         return
-    inventory = situation.evidence["inventory"]
+    invocation = situation.model.invocation
     lines = [
         f"Run {past} has not finished, so {operation.command} does not begin. Nothing was changed.",
-        f"To finish that run, add {_variables_of(past)} to this command, as before:"
+        f"To finish that run, add {_variables_of(past)} to this command on the controller, as before:"
         if past.intent
-        else "To finish that run:",
-        f"  {playbook_command(past.command, inventory)}",
+        else "To finish that run, on the controller:",
+        f"  {playbook_command(past.command, invocation)}",
     ]
     if past.command != ROLLBACK and not past.irreversible_phase and ADDRESS_ABSENT.id not in past.findings:
-        lines += ["To undo it:", f"  {playbook_command(ROLLBACK, inventory, f'raftmend_run={past.id}')}"]
+        lines += [
+            "To undo it, on the controller:",
+            f"  {playbook_command(ROLLBACK, invocation, f'raftmend_run={past.id}')}",
+        ]
     raise RaftmendError("\n".join(lines))
 
 

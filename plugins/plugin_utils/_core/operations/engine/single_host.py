@@ -49,7 +49,8 @@ def _check_majority(host: str, model: Model, plan: Plan, machines: int) -> None:
         cluster = member.cluster
         if member.key in restarted and member.is_up and machines < cluster.quorum:
             raise RaftmendError(
-                f"{host}: etcd is not restarted, since another playbook could restart another member at the same time. "
+                f"{host}: this task does not restart etcd, since another playbook could "
+                "restart another member at the same time. "
                 f"To rule that out, {cluster.quorum} of the cluster's {cluster.size} hosts must be locked, and only "
                 f"{machines} could be. Put them all into the inventory's group etcd, or name their group with "
                 "raftmend_etcd_group, and make sure that Ansible can become root on them."

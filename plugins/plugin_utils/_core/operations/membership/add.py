@@ -30,9 +30,9 @@ from ..engine.types import Blockers, Operation, Phase, Situation
 COMMAND = "add_member"
 _LATER = "Then it gets its certificates and joins. Last, the other members and the kube-apiservers are told of it."
 _KUBEADM_JOIN = (
-    "The members are static pods, and no kubelet runs on {host}. Let kubeadm join it. On {other}, run "
-    '`kubeadm token create --print-join-command --certificate-key "$(kubeadm init phase upload-certs --upload-certs '
-    '| tail -n 1)"`. Then run the `kubeadm join ... --control-plane` command that it prints on {host}.'
+    "The members are static pods, and no kubelet runs on {host}. Let kubeadm join it. On {other}, have it print "
+    'the command for that: `kubeadm token create --print-join-command --certificate-key "$(kubeadm init phase '
+    'upload-certs --upload-certs | tail -n 1)"` Then run the command that it prints on {host}.'
 )
 
 

@@ -46,7 +46,7 @@ def _was_removed(situation: Situation) -> bool:
 
 def _blockers(situation: Situation) -> Blockers:
     return [
-        (leaver.label, f"{leaver} is not removed. {why}")
+        (leaver.label, f"{leaver} cannot be removed. {why}")
         for leaver in _leavers(situation)
         for why in why_it_stays(leaver)
     ]

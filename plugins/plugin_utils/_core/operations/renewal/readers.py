@@ -51,5 +51,5 @@ def stale_plugins(model: Model) -> Iterator[str]:
         hosts, programs = map(listed, zip(*stale, strict=True))
         yield (
             f"{programs} on {hosts} started before the files for etcd changed, and still has the old ones. "
-            "Restart those pods, as with kubectl -n kube-system rollout restart."
+            "Restart those pods, by a rollout restart of their DaemonSet or Deployment."
         )

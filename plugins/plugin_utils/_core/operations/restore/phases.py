@@ -81,15 +81,16 @@ def check_may_begin(situation: Situation) -> None:
     """Members that hold part old and part new data must come to one or the other first."""
     if under_way(situation):
         return
-    inventory = situation.model.inventory_sources
+    invocation = situation.model.invocation
     for progress in filter(None, map(latest_of, named_clusters(situation))):
         if progress.has_moved_data and not (progress.is_in_place or progress.is_being_undone):
             command, request = progress.restoration.command, progress.restoration.request
             raise RaftmendError(
                 f"Run {progress.runs[0]} ({command}) was cut short while it moved the data. Nothing was changed.\n"
-                "To finish that run, add its other variables to this command:\n"
-                f"  {playbook_command(command, inventory, request and f'raftmend_restore_from={request}')}\n"
-                f"To undo it:\n  {playbook_command('rollback', inventory, f'raftmend_run={progress.runs[0]}')}"
+                "To finish that run, add its other variables to this command on the controller:\n"
+                f"  {playbook_command(command, invocation, request and f'raftmend_restore_from={request}')}\n"
+                f"To undo it, on the controller:\n"
+                f"  {playbook_command('rollback', invocation, f'raftmend_run={progress.runs[0]}')}"
             )
     lineups.check_lost(situation.model, situation.options.lost)
 

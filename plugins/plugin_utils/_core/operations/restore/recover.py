@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .....module_utils._host.protocol import DONE, ReadLastEntry, RescueData
 from ...common.errors import RaftmendError
-from ...common.playbook_command import playbook_command
+from ...common.playbook_command import Invocation, playbook_command
 from ...model.cluster import Cluster
 from ...model.restorations import latest_of, name_of
 from ...model.services import Member
@@ -30,7 +30,7 @@ from .phases import RECOVER, STAGE
 def _stricken(situation: Situation) -> list[Cluster]:
     """One that a repair would bring back does not keep another from its recovery."""
     down = [cluster for cluster in phases.named_clusters(situation) if not survivors.has_true_quorum(cluster)]
-    return [cluster for cluster in down if not survivors.why_repair_would_do(cluster, ())] or down
+    return [cluster for cluster in down if not survivors.why_repair_would_do(cluster, Invocation())] or down
 
 
 def _was_recovered(situation: Situation) -> bool:
@@ -54,12 +54,13 @@ def _check_options(situation: Situation) -> None:
 
 def _blockers(situation: Situation) -> Blockers:
     """Those that need no further look at the hosts."""
-    model, inventory = situation.model, situation.model.inventory_sources
+    model, invocation = situation.model, situation.model.invocation
     if not _stricken(situation):
-        text = "The cluster has a quorum, so there is nothing to recover. Use remove_member for a lost host, or run:"
-        return [(EVERYWHERE, f"{text}\n  {playbook_command('repair', inventory)}")]
+        text = "The cluster has a quorum, so there is nothing to recover. "
+        text += "Use remove_member for a lost host, or run this on the controller:"
+        return [(EVERYWHERE, f"{text}\n  {playbook_command('repair', invocation)}")]
     if reasons := [
-        why for cluster in _stricken(situation) if (why := survivors.why_repair_would_do(cluster, inventory))
+        why for cluster in _stricken(situation) if (why := survivors.why_repair_would_do(cluster, invocation))
     ]:
         return [(EVERYWHERE, why) for why in reasons]
     return [
@@ -97,9 +98,11 @@ def _survivor(situation: Situation, cluster: Cluster) -> Survivor:
     named = next((member for member in cluster.members if word in (member.name, *member.host.names)), None)
     if survivor := survivors.choose(cluster, _entries(situation, cluster), named):
         return survivor
-    command = playbook_command("restore", situation.model.inventory_sources, "raftmend_restore_from=latest")
+    command = playbook_command("restore", situation.model.invocation, "raftmend_restore_from=latest")
     who = f"{word} has no" if word else "No member that was read has"
-    raise RaftmendError(f"{who} data to recover from. Nothing was changed. Restore a backup instead:\n  {command}")
+    raise RaftmendError(
+        f"{who} data to recover from. Nothing was changed. On the controller, restore a backup instead:\n  {command}"
+    )
 
 
 def _plan_rescue(situation: Situation) -> Plan:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from ...common.errors import RaftmendError
 from ...common.playbook_command import playbook_command
 from ...common.wording import listed
-from ...evidence.document import Evidence
 from ...formats.x509.certificate import Certificate
 from ...formats.x509.pem import read_chain
 from ...model.cluster import Model
@@ -18,7 +17,7 @@ from ..tls.phases import COMMAND as ENABLE_TLS
 from .planning import Journals, by_subject
 
 
-def check_later_runs(evidence: Evidence, model: Model, run: PastRun, journals: Journals) -> None:
+def check_later_runs(model: Model, run: PastRun, journals: Journals) -> None:
     runs = past_runs(model)
     later = [past for past in runs[[past.id for past in runs].index(run.id) + 1 :] if past.command != ROLLBACK]
     ties = [(past, why) for past in reversed(later) if (why := next(_ties(model, run, journals, past), None))]
@@ -27,9 +26,14 @@ def check_later_runs(evidence: Evidence, model: Model, run: PastRun, journals: J
     told = " ".join(f"The later run {past} {why}." for past, why in ties)
     if not any(_files_in_force(run)) and not any(summary.get("peer_urls") for summary in run.summaries.values()):
         raise RaftmendError(f"No change of run {run.id} is left to undo. {told}")
-    inventory = evidence.get("inventory", ())
-    commands = [f"  {playbook_command(ROLLBACK, inventory, f'raftmend_run={past.id}')}" for past, _unused in ties]
-    first = "Roll these back first, in this order:" if ties[1:] else "Roll that run back first:"
+    commands = [
+        f"  {playbook_command(ROLLBACK, model.invocation, f'raftmend_run={past.id}')}" for past, _unused in ties
+    ]
+    first = (
+        "On the controller, roll these back first, in this order:"
+        if ties[1:]
+        else "On the controller, roll that run back first:"
+    )
     raise RaftmendError("\n".join([f"Run {run.id} is not undone. {told} {first}", *commands, "Then run this again."]))
 
 

@@ -61,8 +61,11 @@ def _why_not(situation: Situation, progress: Progress) -> Iterator[tuple[str, st
     history = history_of(progress.cluster)
     later = history[[each.restoration.id for each in history].index(progress.restoration.id) + 1 :]
     if last := next((each for each in reversed(later) if not each.states <= set(TAKEN_BACK)), None):
-        command = playbook_command(ROLLBACK, situation.model.inventory_sources, f"raftmend_run={last.runs[0]}")
-        yield EVERYWHERE, f"A later run has restored this cluster again. Roll that one back first:\n  {command}"
+        command = playbook_command(ROLLBACK, situation.model.invocation, f"raftmend_run={last.runs[0]}")
+        yield (
+            EVERYWHERE,
+            f"A later run has restored this cluster again. On the controller, roll that one back first:\n  {command}",
+        )
         return
     if not progress.has_moved_data:
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...common.errors import RaftmendError
-from ...common.playbook_command import playbook_command
+from ...common.playbook_command import invocation_in, playbook_command
 from ...common.wording import listed
 from ...diagnosis.findings import Diagnosis
 from ...evidence.document import Evidence
@@ -46,7 +46,7 @@ def plan_round(evidence: Evidence, diagnosis: Diagnosis, journals: Journals, opt
         left_out = check_participants(evidence, model, past, may_leave_out=not is_whole) if is_first else []
         if is_first:
             check_reversible(evidence, past)
-            check_later_runs(evidence, model, past, journals)
+            check_later_runs(model, past, journals)
         if past.command == ROTATE:
             plan = undo_rotation(evidence, diagnosis, past.id, journals, options, is_first)
         elif past.command == ENABLE_TLS:
@@ -65,8 +65,12 @@ def plan_round(evidence: Evidence, diagnosis: Diagnosis, journals: Journals, opt
 
 def check_reversible(evidence: Evidence, past: PastRun) -> None:
     if past.irreversible_phase:
-        command = playbook_command(past.command, evidence["inventory"])
-        way_on = "" if past.finished else f" To finish it, give this command the variables that it had:\n  {command}\n"
+        command = playbook_command(past.command, invocation_in(evidence))
+        way_on = (
+            ""
+            if past.finished
+            else f" To finish it, run this on the controller with the variables that it had:\n  {command}\n"
+        )
         raise RaftmendError(f"Run {past} began the phase {past.irreversible_phase}, which cannot be undone.{way_on}")
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 
 from ...common.errors import RaftmendError
+from ...common.steps import WITH_KUBECTL, laid_out, on_host
 from ...common.wording import listed
+from ...diagnosis.by_hand.etcdctl import etcdctl
 from ...discovery.apiserver_files import CA, CERT, KEY
 from ...discovery.tls_files import tls_files
 from ...formats.etcd_config.apiserver import OVERRIDES, SERVERS
@@ -20,7 +21,6 @@ from ..engine.intent import intent_of
 from ..engine.types import Blockers, Files, Operation, Phase, Round, Situation
 from ..renewal.due import check_options
 from . import blockers, callers
-from .known_clients import etcdctl_settings
 from .move import Move
 from .phases import COMMAND, TlsPhase
 from .planning import outlook, plan_phase
@@ -137,14 +137,13 @@ def _ca_file(situation: Situation) -> Files | None:
 def _finish(situation: Situation) -> Round:
     notes = _closing_notes(situation) if situation.run.changes else ()
     headline = "TLS  complete: every peer port and every client port demands a certificate"
-    return Round("\n".join([headline, *(f"NOTE  {note}" for note in notes)]))
+    return Round("\n".join([headline, *("NOTE  " + "\n  ".join(laid_out(note)) for note in notes)]))
 
 
 def _closing_notes(situation: Situation) -> Iterator[str]:
     model = situation.model
     member = model.members[0]
-    flags = (f"--{name}={value}" for name, value in vars(etcdctl_settings(model, member)).items())
-    yield f"To try it, run on {member.host.name}: ETCDCTL_API=3 {shlex.join(['etcdctl', *flags, 'member', 'list'])}"
+    yield on_host(member.host.name, ("you can try it", etcdctl(member, "member", "list")))
     if ends := [each.leaf.not_after for cluster in model.clusters for each in cluster.identities if each.leaf]:
         yield f"The first certificate expires on {min(ends):%Y-%m-%d}. raftmend.etcd.renew_certs renews them."
     yield from _kubeadm_notes(model)
@@ -171,7 +170,8 @@ def _kubeadm_notes(model: Model) -> Iterator[str]:
     if hosts:
         yield (
             "If kubeadm's ClusterConfiguration has etcd.external, the next kubeadm upgrade would cut kube-apiserver "
-            "off from etcd. Change it now: kubectl -n kube-system edit configmap kubeadm-config"
+            "off from etcd. "
+            + on_host(WITH_KUBECTL, ("change it now", "kubectl -n kube-system edit configmap kubeadm-config"))
         )
         yield from (f"{text} These are the values of {listed(names)}." for text, names in hosts.items())
         yield "A control-plane host that joins later needs those three files before kubeadm join."

@@ -31,7 +31,7 @@ from .signing import CertificateText, Output, SealedCaKey, SigningRequest, priva
 # The stages of preparation, in their order: each may need what the one before returns.
 _TITLES: dict[type, str] = {
     MakeKey: "make new keys, which stay on this host",
-    MakeRecipient: "prepare to receive keys",
+    MakeRecipient: "make a one-time key, so that private keys can be sent here encrypted",
     SealKey: "encrypt keys to the hosts that keep copies",
     Sign: "sign with the CA's key",
 }

@@ -135,7 +135,9 @@ def install_steps(layout: Layout, reason: str) -> Iterator[Step]:
     instructions += [AddUser(user, member.launch.group)] if user else []
     instructions.append(InstallCopies(copies, files, _directories(layout), layout.renames))
     what = "etcd and its files" if programs else "the files of etcd"
-    yield Step(host, "prepare to receive files", (MakeRecipient(_RECIPIENT),), reasons)
+    yield Step(
+        host, "make a one-time key, so that files can be sent here encrypted", (MakeRecipient(_RECIPIENT),), reasons
+    )
     yield Step(template.host.name, f"send {what}, encrypted", tuple(sending), reasons)
     diffs = tuple(file_diff(path, None, text) for path, text in layout.texts.items())
     yield Step(host, f"install {what}, and leave it stopped", tuple(instructions), reasons, diffs)

@@ -131,7 +131,7 @@ def removal_steps(leaver: Leaver, roster: Roster, reason: str, run_id: str) -> I
         stop = stopping(member, [voter.stored.id for voter in leaver.voters if voter.stored])
         yield Step(host, title, (stop,), reasons, availability=roster.availability(member))
         yield from removal
-        yield Step(host, "note that it was removed on purpose", (retiring,), reasons)
+        yield Step(host, "note on this host that its member was removed", (retiring,), reasons)
     else:
         yield from removal
         yield Step(host, title, (stopping(member, (), is_listed=False), retiring), reasons)

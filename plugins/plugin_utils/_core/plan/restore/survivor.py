@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
-from ...common.playbook_command import playbook_command
+from ...common.playbook_command import Invocation, playbook_command
 from ...common.wording import counted, listed
 from ...diagnosis.checks.member.crash_causes import why_start_fails_again
 from ...diagnosis.checks.member.members import awaited_entry, is_learner
@@ -51,7 +51,7 @@ def _size(cluster: Cluster) -> int:
     return cluster.size if cluster.stored else max(cluster.size, len(entries_of(cluster)))
 
 
-def why_repair_would_do(cluster: Cluster, inventory: Sequence[str]) -> str | None:
+def why_repair_would_do(cluster: Cluster, invocation: Invocation) -> str | None:
     # A recovery that has stopped members is finished, even if an emptied one has caught up meanwhile.
     if interrupted_members(cluster):
         return None
@@ -66,10 +66,10 @@ def why_repair_would_do(cluster: Cluster, inventory: Sequence[str]) -> str | Non
     allowed = ["member.stopped"] * any(each.state is State.STOPPED for each in able) + ["member.unstarted"] * bool(
         awaited
     )
-    command = playbook_command("repair", inventory, f"raftmend_allow={','.join(allowed)}" if allowed else None)
+    command = playbook_command("repair", invocation, f"raftmend_allow={','.join(allowed)}" if allowed else None)
     return (
         f"The quorum is not lost for good: {listed(each.host.name for each in (*able, *awaited))} can form one. That "
-        f"loses no write, so nothing is recovered. Run this, and follow its findings:\n  {command}"
+        f"loses no write, so nothing is recovered. Run this on the controller, and follow its findings:\n  {command}"
     )
 
 

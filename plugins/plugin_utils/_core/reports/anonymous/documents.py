@@ -45,8 +45,8 @@ def anonymize(report: Json, evidence: Evidence, baseline: Sequence[Json] = ()) -
     certificates = list(dict.fromkeys(parse_certificate(data) for data in readable if data))
     aliases = _learn(list(evidence["hosts"]), texts, certificates)
     scrubber = _Scrubber(aliases, Reissuer(certificates, aliases))
-    # The path of an inventory tends to name its owner.
-    public = scrubber.document({**evidence, "inventory": []})
+    # The path of an inventory tends to name its owner, and so does the command line.
+    public = scrubber.document({**evidence, "inventory": [], "command_line": {}})
     return {**scrubber.document(report), "anonymized": True}, {**public, "anonymized": True}
 
 

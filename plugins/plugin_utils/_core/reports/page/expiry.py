@@ -15,6 +15,7 @@ _MOST_ROWS = 24
 # A week matters as much as a decade, so the scale is logarithmic.
 _TICKS = {"now": 0, "week": 7, "month": 30, "year": 365, "10 years": 3650}
 _HORIZON = 36500
+_UNUSED = "No program was seen to use it."
 
 
 def timeline(cluster: Json, options: Options) -> Markup | None:
@@ -26,7 +27,9 @@ def timeline(cluster: Json, options: Options) -> Markup | None:
     for uses in files.values():
         roles = dict.fromkeys(use["role"] for use in uses)
         shown = [role for role in roles if role not in ("gateway", "peer_client")] or list(roles)
-        name = listed({"ca": "CA", "cni": "CNI"}.get(role, role.replace("_", " ")) for role in shown)
+        name = listed(
+            {"ca": "CA", "cni": "client for the network plugin"}.get(role, role.replace("_", " ")) for role in shown
+        )
         unused = not any(use.get("in_use", True) for use in uses)
         rows.setdefault((uses[0]["certificate"]["not_after"][:10], unused, name), []).append(uses[0])
     if not rows:
@@ -53,7 +56,7 @@ def _row(day: str, unused: bool, name: str, uses: list[Json], options: Options) 
     marks = (tag("i", style=f"left:{_position(tick)}%") for tick in _TICKS.values())
     return tag(
         "div.row",
-        tag("div", tag("b", name), " (no known user)" * unused, tag("span.under", where)),
+        tag("div", tag("b", name), tag("span.under", where), tag("span.under", _UNUSED) if unused else None),
         tag("div.track", marks, tag(f"span.bar.{tone}", style=f"width:{_position(days)}%")),
         tag("div.end", badge(tone, left), tag("span.under", day)),
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...common.json_type import Json
 from ...common.wording import counted
+from ...diagnosis.verdict import QUORUM_IS_LOST, refuses_writes
 from ...inventory.options import Options
 from ..markup import Content, Markup, on_lines, tag
 from ..views import (
@@ -18,10 +19,11 @@ from ..views import (
     headcount,
     host_list,
     tone,
+    withheld_note,
     worst_first,
 )
 from .expiry import timeline
-from .parts import SIGNS, badge, note, section, table
+from .parts import SIGNS, badge, note, prose, section, table
 from .reach import reach
 
 _HEAD = Markup(
@@ -43,7 +45,7 @@ _MOST_CHANGES = 100
 
 def render(report: Json, options: Options) -> str:
     style = Markup(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
-    title = f"{_HEADLINES[report['verdict']['status']]}, {dated(report['collected_at'])}"
+    title = f"{_headline(report)}, {dated(report['collected_at'])}"
     main = tag("main", on_lines(filter(None, _sections(report, options))))
     footer = tag("footer.note", "Made by raftmend.etcd. report.json holds all of this and more.")
     head = tag("head", _HEAD, tag("title", title), tag("style", style))
@@ -52,9 +54,13 @@ def render(report: Json, options: Options) -> str:
 
 def _sections(report: Json, options: Options) -> Iterator[Markup | None]:
     if report["findings"]:
-        yield section("Findings and fixes", on_lines(map(_finding, worst_first(report))))
+        yield section(
+            "Findings and fixes",
+            on_lines(map(_finding, worst_first(report))),
+            map(note, withheld_note(report["rerun"]["withheld"])),
+        )
     if gaps := report["not_checked"]:
-        rows = ((gap["what"], host_list(gap["hosts"]), gap["why"]) for gap in gaps)
+        rows = ((gap["what"], host_list(gap["hosts"]), prose(gap["why"])) for gap in gaps)
         yield section("Not checked", table(("What", "Hosts", "Why"), rows))
     if changes := report.get("changes"):
         yield _changes(changes)
@@ -66,6 +72,31 @@ def _sections(report: Json, options: Options) -> Iterator[Markup | None]:
         yield section(
             "CIS controls", table(("Control", "Asks that", "Result", "Hosts"), map(_control, report["controls"]))
         )
+
+
+def _headline(report: Json) -> str:
+    """It tells a cluster that is down from one that still serves."""
+    verdict, clusters = report["verdict"], report["clusters"]
+    if verdict["status"] != "critical" or not clusters:
+        return _HEADLINES[verdict["status"]]
+    stricken = [cluster for cluster in clusters if not cluster["has_quorum"]]
+    subject = (
+        "etcd" if len(stricken) in (0, len(clusters)) else "One etcd cluster" if not stricken[1:] else "Part of etcd"
+    )
+    if QUORUM_IS_LOST in verdict["text"]:
+        return f"{subject} is down: {QUORUM_IS_LOST}"
+    if stricken:
+        runs = any(member["state"] == "running" for cluster in stricken for member in cluster["members"])
+        return f"{subject} {'has no known leader' if runs else 'is down'}"
+    members = [member for cluster in clusters for member in cluster["members"]]
+    if refuses_writes(alarm for member in members for alarm in member["alarms"]):
+        return "etcd refuses writes"
+    down = sum(cluster["size"] - cluster["up"] for cluster in clusters)
+    return (
+        f"etcd has a quorum, but {counted(down, 'member')} {'is' if down == 1 else 'are'} down"
+        if down > 0
+        else _HEADLINES["critical"]
+    )
 
 
 def _verdict(report: Json) -> Markup:
@@ -80,14 +111,13 @@ def _verdict(report: Json) -> Markup:
     return tag(
         f"header.{status}",
         note(f"Collected {dated(report['collected_at'])}{anonymized}"),
-        tag("h1", tag("span.sign", SIGNS[status], aria_hidden="true"), _HEADLINES[status]),
+        tag("h1", tag("span.sign", SIGNS[status], aria_hidden="true"), _headline(report)),
         tag("p", report["verdict"]["text"]),
         tag("ul.figures", (tag("li", tag("b", figure), " ", label) for figure, label in figures)),
     )
 
 
 def _finding(finding: Json) -> Markup:
-    fix = finding["fix"]
     (opening, _unused), *rest = list(fix_pieces(finding)) or [("", False)]
     rows = ((tag("dt", label) if label else None, tag("dd", text)) for label, text in details(finding, _MOST_ROWS))
     return tag(
@@ -98,12 +128,11 @@ def _finding(finding: Json) -> Markup:
             tag("b", host_list(finding["hosts"])),
             tag("code", finding["id"]),
         ),
-        tag("h3", finding["summary"]),
+        tag("h3", prose(finding["summary"])),
         tag(
             "div.fix",
-            tag("p", tag("b", f"Fix ({fix['how']}): " if fix["command"] else "Advice: "), opening),
-            (tag("pre" if is_command else "p", text) for text, is_command in rest),
-            tag("pre", fix["command"]) if fix["command"] else None,
+            tag("p", tag("b", "Fix: "), prose(opening)),
+            (tag("pre", text) if is_command else tag("p", prose(text)) for text, is_command in rest),
         ),
         tag("dl", rows),
     )
@@ -130,7 +159,14 @@ def _control(control: Json) -> tuple[Content, ...]:
 def _members(cluster: Json) -> Markup:
     seen = {member["id"] for member in cluster["members"]}
     absent: list[tuple[Content, ...]] = [
-        ("unknown", [stored["name"], tag("code.under", stored["id"])], badge("incomplete", "not read"), "", "", "")
+        (
+            stored.get("host", "unknown"),
+            [stored["name"], tag("code.under", stored["id"])],
+            badge("incomplete", "not read"),
+            "",
+            "",
+            "",
+        )
         for stored in cluster["stored_members"]
         if stored["id"] not in seen
     ]

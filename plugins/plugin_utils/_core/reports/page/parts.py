@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 from ..markup import Content, Markup, tag
@@ -20,6 +21,11 @@ def section(title: str, *content: Content) -> Markup:
 
 def note(text: str) -> Markup:
     return tag("p.note", text)
+
+
+def prose(text: str) -> list[str]:
+    """What stands between backticks is set as code, without them."""
+    return [tag("code", part) if index % 2 else part for index, part in enumerate(re.split("`([^`]+)`", text))]
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Content]]) -> Markup:

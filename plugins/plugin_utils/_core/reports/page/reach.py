@@ -26,7 +26,7 @@ def reach(cluster: Json) -> Markup:
     broken = [(service, path) for service, path in paths if not path["works"]]
     summary = f"{len(paths) - len(broken)} of {counted(len(paths), 'path')} work."
     rows = (
-        (f"{service['program']} on {service['host']}", _destination(path), _stages(path), path["why"])
+        (f"{service['program']} on {service['host']}", _destination(cluster, path), _stages(path), path["why"])
         for service, path in broken
     )
     return section(
@@ -39,8 +39,15 @@ def reach(cluster: Json) -> Markup:
     )
 
 
-def _destination(path: Json) -> Content:
-    return [f"{path['to'] or 'an unknown host'}, {path['port']} port", tag("code.under.url", path["url"])]
+def _destination(cluster: Json, path: Json) -> Content:
+    host = path["to"] or _unread_host(cluster, path) or "an unknown host"
+    return [f"{host}, {path['port']} port", tag("code.under.url", path["url"])]
+
+
+def _unread_host(cluster: Json, path: Json) -> str | None:
+    """The member list knows whose URL it is, although its host gave no answer."""
+    owners = (each for each in cluster["stored_members"] if path["url"] in (*each["peer_urls"], *each["client_urls"]))
+    return next((each.get("host") or each["name"] for each in owners), None)
 
 
 def _stages(path: Json) -> Markup:
@@ -57,8 +64,12 @@ def _picture(cluster: Json, summary: str) -> Markup | None:
     for service in services(cluster):
         for path in service["paths"]:
             source = (service["program"], service["host"])
-            target = ("etcd", path["to"]) if path["to"] else ("address", path["url"].rpartition("//")[2])
-            states.setdefault(target, "")
+            host = path["to"] or _unread_host(cluster, path)
+            target = ("etcd", host) if host else ("address", path["url"].rpartition("//")[2])
+            states.setdefault(target, "not read" if host else "")
+            # The way may be open, but a program that does not run connects to nobody.
+            if path["works"] and service["state"] != "running":
+                continue
             if source != target and edges.get((source, target), {"works": True})["works"]:
                 edges[source, target] = path
     if not edges or len(states) > _MOST_NODES:
@@ -82,6 +93,8 @@ def _picture(cluster: Json, summary: str) -> Markup | None:
         aria_label=summary,
     )
     legend = "A solid arrow works. A dashed one stops at the stage on its label."
+    if any(service["state"] != "running" for service in services(cluster)):
+        legend += " No solid arrow leaves a program that does not run."
     return tag("figure.panel", drawing, tag("figcaption.note", legend))
 
 

@@ -193,7 +193,7 @@ def _fix(endpoints: Endpoints, lists: list[Endpoints], faults: dict[str, dict[Ki
     apiserver, setting = endpoints.apiserver, endpoints.setting
     mended = {other.prefix: _mended(other, faults[other.prefix]) for other in lists if faults[other.prefix]}
     if not mended[endpoints.prefix]:
-        return advice(f"Give {endpoints.label} the client URLs that `etcdctl member list` shows for its cluster.")
+        return advice(f"Give {endpoints.label} the client URLs of its cluster's voting members.")
     value = value_with(apiserver, setting, mended)
     return on_request(f"Set --{setting}={value}.", change(apiserver, {setting: value}))
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from shlex import quote
 
 from ......module_utils._host.protocol import KubeadmRenew
 from ....common.finding_kinds import Kind
+from ....common.steps import on_host
 from ....common.versions import Version
 from ....common.wording import listed
 from ....formats.x509.certificate import Certificate, format_time
@@ -70,9 +72,9 @@ def _due(host: Host, options: Options) -> Iterator[_Due]:
 
 def _fix(model: Model, due: list[_Due]) -> Fix:
     names = list(dict.fromkeys(leaf.name for leaf in due))
-    text = f"On each host run `kubeadm certs renew NAME` for {listed(names, most=7)}. {_AFTERWARDS}"
     if why := next(filter(None, map(_obstacle, due)), None):
-        return advice(f"{why} {text}")
+        return advice(f"{why} {' '.join(_by_hand(due))} {_AFTERWARDS}")
+    text = f"Have kubeadm renew {listed(names, most=7)}. {_AFTERWARDS}"
     remedies: list[Remedy] = []
     for host in dict.fromkeys(leaf.host for leaf in due):
         own, kubeadm = [leaf for leaf in due if leaf.host is host], host.found["kubeadm"]
@@ -82,6 +84,14 @@ def _fix(model: Model, due: list[_Due]) -> Fix:
         old = (each for each in model.apiservers if each.host is host and each.version and each.version < _RELOADS)
         remedies += [Restart(apiserver) for apiserver in old if any(leaf.path.endswith(".crt") for leaf in own)]
     return on_request(text, *remedies)
+
+
+def _by_hand(due: list[_Due]) -> Iterator[str]:
+    for host in dict.fromkeys(leaf.host for leaf in due):
+        names = dict.fromkeys(leaf.name for leaf in due if leaf.host is host)
+        yield on_host(
+            host.name, ("then renew them", " && ".join(f"kubeadm certs renew {quote(name)}" for name in names))
+        )
 
 
 def _rewritten(path: str) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ....common.finding_kinds import Kind, Severity
+from ....common.steps import EACH_HOST, on_host
 from ....common.versions import Version, find_version
 from ....common.wording import listed
 from ....discovery.credentials import demands_certificate, file_of
@@ -143,12 +144,11 @@ def _outdated_list(member: Member, port: Port, target: Version | None) -> Findin
     path, converted = shlex.quote(file.path), shlex.quote(f"{file.path}.der")
     if form.version == 1:
         flaw = f"The CRL {file.path} has version 1"
-        fix = (
-            "Have the CA issue it anew as version 2, in DER. `openssl ca -gencrl` makes version 2 if crlnumber is set."
-        )
+        fix = "Have the CA issue it anew as version 2, in DER. OpenSSL makes version 2 if crlnumber is set."
     elif form.is_pem:
         flaw = f"The CRL {file.path} is PEM and not DER"
-        fix = f"Run `openssl crl -in {path} -outform DER -out {converted}`, then `cp {converted} {path}`."
+        convert = f"openssl crl -in {path} -outform DER -out {converted} && cp {converted} {path}"
+        fix = on_host(EACH_HOST, ("convert it to DER", convert))
     else:
         return None
     fix += " Every release reads that form, and no restart is needed."

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ......module_utils._host.protocol import readdressed
 from ....common.finding_kinds import Kind, Severity
+from ....common.playbook_command import Invocation, playbook_step
 from ....common.wording import listed
 from ....formats.etcd_config.rules.listeners import LISTENERS
 from ....inventory.options import Options
@@ -160,7 +161,7 @@ def _follow(model: Model, options: Options, moves: Sequence[Move]) -> Fix:
                 "and run again. If both are to stay, keep etcd off on the copy."
             )
     if unclear := [move for move in moves if not move.is_clear]:
-        return advice(_question(unclear, options))
+        return advice(_question(model.invocation, unclear, options))
     places = ["the settings", "the certificates", "the member list"]
     places += ["kube-apiserver's files"] if cluster.apiservers else []
     new = listed(moves[0].addresses.values()) if len(moves) == 1 else "the new addresses"
@@ -173,7 +174,7 @@ def _follow(model: Model, options: Options, moves: Sequence[Move]) -> Fix:
     return replace(fix, text=text) if fix.remedies else fix
 
 
-def _question(moves: Sequence[Move], options: Options) -> str:
+def _question(invocation: Invocation, moves: Sequence[Move], options: Options) -> str:
     example, sentences = {}, []
     for move in moves:
         member, name = move.member, move.member.host.name
@@ -189,7 +190,8 @@ def _question(moves: Sequence[Move], options: Options) -> str:
                 return f"{name} has only {listed(own)}, as another member's host does. Give it an address of its own."
             example[name] = next(address for address in own if address not in shared)
     variable = json.dumps({"raftmend_new_addresses": example})
-    return f"{' '.join(sentences)} Run again with the right one, such as -e '{variable}'."
+    step = playbook_step("run this, with the right address in it", "diagnose", invocation, variable)
+    return f"{' '.join(sentences)} {step}"
 
 
 def _breaks(moves: Sequence[Move]) -> Iterator[Hashable]:

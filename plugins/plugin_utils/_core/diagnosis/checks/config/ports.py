@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....common.finding_kinds import Kind
+from ....common.steps import on_host
 from ....common.wording import listed
 from ....discovery.read_unit_host import read_unit_host
 from ....formats.etcd_config.rules.listeners import LISTENERS
@@ -45,7 +46,7 @@ def taken_ports(model: Model, _options: Options) -> Iterator[Finding]:
             holder = f"{socket.program} (process {socket.pid})"
             summary = f"{member} needs port {url.port}, on which {holder} listens."
             fix = _give_way(member, clashes) or advice(
-                f"Stop that program or move it to another port. {_finding_it(socket)}"
+                f"Stop that program or move it to another port. {_finding_it(member, socket)}"
             )
             yield cannot_bind(PORT_TAKEN, member, [name for name, _url, _socket in clashes], summary, fix)
 
@@ -62,17 +63,17 @@ def borrowed_ports(model: Model, _options: Options) -> Iterator[Finding]:
             ports = ",".join(map(str, sorted({url.port or 0 for _name, url in listeners_of(member)})))
             fix = advice(
                 f"Add {ports} to the sysctl net.ipv4.ip_local_reserved_ports, also in /etc/sysctl.d. "
-                f"Then restart that program, and start etcd. {_finding_it(socket)}"
+                f"Then restart that program, and start etcd. {_finding_it(member, socket)}"
             )
             yield cannot_bind(
                 PORT_TAKEN, member, [name], f"{member} needs port {socket.port}, which {holder} has.", fix
             )
 
 
-def _finding_it(socket: Socket) -> str:
+def _finding_it(member: Member, socket: Socket) -> str:
     if socket.program == "docker-proxy":
-        return f"`docker ps --filter publish={socket.port}` names its container."
-    return f"`systemctl status {socket.pid}` names its unit."
+        return on_host(member.host.name, ("find its container", f"docker ps --filter publish={socket.port}"))
+    return on_host(member.host.name, ("find its unit", f"systemctl status {socket.pid}"))
 
 
 def _overlaps(socket: Socket, url: Url) -> bool:

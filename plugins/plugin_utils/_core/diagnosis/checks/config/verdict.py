@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from ....common.finding_kinds import FixMode, Severity
+from ....common.steps import on_host
 from ....common.wording import listed
 from ....discovery.find_services import sources
 from ....discovery.read_unit_host import read_unit_host
@@ -134,15 +135,16 @@ def garbled_manifests(model: Model, _options: Options) -> Iterator[Finding]:
             Severity.CRITICAL,
             (garbled.host.name,),
             f"kubelet cannot use a static pod manifest: {garbled.why.removesuffix('.')}.",
-            advice(_how_to_restore(garbled.path)),
+            advice(_how_to_restore(garbled.host.name, garbled.path)),
             (("file", garbled.path),),
             breaks=capabilities.all_of(capabilities.defines(garbled.host)),
         )
 
 
-def _how_to_restore(manifest: str) -> str:
+def _how_to_restore(host: str, manifest: str) -> str:
     if posixpath.dirname(manifest).endswith("/agent/pod-manifests"):
-        return "If RKE2 wrote the file, `systemctl restart rke2-server` writes it anew. Otherwise correct it."
+        anew = on_host(host, ("have it written anew, if RKE2 wrote it", "systemctl restart rke2-server"))
+        return f"{anew} Otherwise correct the file."
     text = "Correct the file, or restore it from a backup."
     if posixpath.basename(manifest) == "etcd.yaml":
         text += (

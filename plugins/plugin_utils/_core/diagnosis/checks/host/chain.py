@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from ......module_utils._host.protocol import STOPPED_DROP_IN
+from ....common.steps import on_host
 from ....discovery.read_unit_host import read_unit_host
 from ....inventory.options import Options
 from ....model.cluster import Gap, Model
@@ -44,7 +45,7 @@ _CHAIN: tuple[Link, ...] = (
     prerequisites.late_mount,
     unit.start_limit,
 )
-_STALE = "The unit's files have changed since systemd read them. Run `systemctl daemon-reload` there first."
+_STALE = "The unit's files have changed since systemd read them."
 
 
 @check
@@ -76,5 +77,6 @@ def _first_broken(service: Service) -> Finding | None:
     finding = next(filter(None, (link(service, facts) for link in _CHAIN)), None)
     is_stale = service.state is not State.RUNNING and unit_state(service).get("NeedDaemonReload") == "yes"
     if finding and is_stale and not finding.fix.remedies:
-        return replace(finding, fix=replace(finding.fix, text=f"{_STALE} {finding.fix.text}"))
+        reload = on_host(service.host.name, ("have it read them first", "systemctl daemon-reload"))
+        return replace(finding, fix=replace(finding.fix, text=f"{_STALE} {reload} {finding.fix.text}"))
     return finding

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ....common.finding_kinds import Kind, Severity
+from ....common.steps import on_host
 from ....discovery.read_unit_host import read_unit_host
 from ....discovery.running import recent_lines
 from ....inventory.options import Options
@@ -95,9 +96,7 @@ def _not_at_boot(service: Service, state: Mapping[str, str]) -> Finding | None:
         cause, fix = "has no [Install] section, and no unit wants it", advice(steps_on(service, want))
     else:
         cause = "is enabled only for this boot" if enabling == "enabled-runtime" else "is not enabled"
-        fix = on_request(
-            f"Enable it: `{systemctl('enable', service)}`", SetUnit(service.host, unit, "enable", (service,))
-        )
+        fix = on_request(f"Enable {unit}.", SetUnit(service.host, unit, "enable", (service,)))
     return _warning(
         NOT_AT_BOOT, service, f"{service} will not start after a reboot: {unit} {cause}.", fix, ("unit", unit)
     )
@@ -112,7 +111,8 @@ def _left_out_of_the_boot(service: Service, finding: Finding) -> Finding | None:
     if fix.remedies and finding.fix.remedies:
         fix = on_request(f"Enable {service.unit}, and start it.", *finding.fix.remedies, *fix.remedies)
     elif fix.remedies:
-        fix = advice(f"{finding.fix.text} Then run `{systemctl('start', service)}` there.")
+        then = on_host(service.host.name, ("then start it", systemctl("start", service)))
+        fix = advice(f"{finding.fix.text} {then}")
     summary = finding.summary.replace("will not start after a reboot", "was not started at boot")
     return replace(finding, summary=summary, fix=fix, breaks=capabilities.all_of(capabilities.can_run(service)))
 

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from ....common.finding_kinds import Kind, Severity
+from ....common.steps import on_host
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.addresses import LISTEN
@@ -67,7 +68,8 @@ def _ending(member: Member, stray: Stray, process: Process) -> Fix:
     # kubelet tries again by itself, though only after its back-off.
     start = [Start(member)] if member.unit or member.state is State.CRASHED else []
     text = f"Stop process {process.pid}, and start the member. The stray's own data stays."
-    disable = f"Keep {stray.unit} from starting at the next boot: `{_stopping(stray)[1]}`" if stray.unit else ""
+    at_boot = f"also keep {stray.unit} from starting at the next boot", _stopping(stray)[1]
+    disable = on_host(member.host.name, at_boot) if stray.unit else ""
     return on_request(f"{text} {disable}".strip(), EndStray(member, process), *start, afterwards=disable)
 
 

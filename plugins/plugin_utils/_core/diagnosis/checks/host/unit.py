@@ -12,7 +12,7 @@ from ...findings import Finding, advice, on_request
 from ...remedies import SetUnit, Start
 from ..member.members import start
 from ..member.start_rule import why_not_start
-from .links import broken, by_hand, correct, has_failed, mended_by_a_start, systemctl
+from .links import broken, by_hand, correct, has_failed, mended_by_a_start
 
 MASKED = Kind(
     "host.unit_masked",
@@ -63,7 +63,7 @@ def masked(service: Service, _facts: UnitHost) -> Finding | None:
         return None
     unmask = SetUnit(service.host, service.unit, "unmask", (service,))
     if service.state is State.RUNNING:
-        fix = on_request(f"Unmask it: `{systemctl('unmask', service)}`", unmask)
+        fix = on_request(f"Unmask {service.unit}.", unmask)
     elif why := why_not_start(service, service):
         fix = advice(f"Leave it masked for now. {why}")
     else:

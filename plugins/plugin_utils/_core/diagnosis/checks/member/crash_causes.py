@@ -13,6 +13,7 @@ from ....formats.logs.patterns import cause_descriptions
 from ....model.data_verdict import data_is_back
 from ....model.services import Member, Service, State
 from ...by_hand import service as by_hand
+from ...by_hand.hints import with_commands
 from ...findings import Finding, Fix, advice
 from .fatal_lines import cause_of_death, fails_alike, fatal_lines
 from .members import rejoining, start, whereabouts
@@ -93,7 +94,7 @@ def _recurs(service: Service, cause: Explanation) -> bool:
 
 
 def _instead_of_a_start(service: Service, cause: Explanation) -> Fix:
-    text = f"{service} is not started, since it would fail in the same way. {cause.next_step}"
+    text = f"Do not start {service} yet, since it would fail in the same way. {with_commands(cause.next_step, service)}"
     if isinstance(service, Member) and cause.known.blocks_start == "always":
         return advice(f"{text} {rejoining(service)}" if service.cluster.has_quorum else text)
     if why := why_not_start(service, service):

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 
 from ....common.finding_kinds import Kind, Severity
+from ....common.steps import on_host
 from ....common.wording import listed
 from ....discovery.running import recent_lines
 from ....inventory.options import Options
-from ....model.addresses import ADVERTISE, LISTEN
+from ....model.addresses import ADVERTISE, LISTEN, urls_of
 from ....model.cluster import Cluster, Model
 from ....model.data_verdict import TURNED_AWAY, is_removed
 from ....model.marks import unfinished_join
@@ -171,6 +172,10 @@ def _removed(member: Member) -> Finding:
     )
 
 
+def _peer_port(member: Member) -> int:
+    return next((url.port for url in urls_of(member.live_config, LISTEN["peer"]) if url.port), 2380)
+
+
 @check
 def foreign_peers(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
@@ -182,7 +187,11 @@ def foreign_peers(model: Model, _options: Options) -> Iterator[Finding]:
                 tuple(member.host.name for member in lines),
                 f"An etcd of {_other_cluster(*lines.values())} keeps dialling this cluster, whose members all agree.",
                 advice(
-                    "Find it among the callers in `ss -tn sport = :2380`, and stop it. Leave the members' data alone."
+                    on_host(
+                        next(iter(lines)).host.name,
+                        ("find it among the callers", f"ss -tn sport = :{_peer_port(next(iter(lines)))}"),
+                    )
+                    + " Stop that etcd. Leave the members' data alone."
                 ),
                 tuple(("log", line[:400]) for line in list(lines.values())[:1]),
             )

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import NamedTuple
 
 from ....common.json_type import Json
+from ....common.steps import WITH_KUBECTL, on_host
 from ....discovery.ends.types import By, End, dying_words
 from ....model.services import Member
 from ....model.unit_host import unit_state
@@ -17,11 +18,12 @@ from ..host.links import override, steps_on, systemctl
 _SAME_RUN = 15
 _NO_LIMIT = 1 << 62
 _JOBS = {
-    "timer": ("the timer {0}", "Run `systemctl disable --now {1}`, or take etcd out of the job."),
-    "unit": ("the unit {0}", "Read `systemctl cat {1}`. If it is to blame, run `systemctl disable --now {1}`."),
-    "cron": ("the cron job in {0}", "Take the job out of {0}, or take etcd out of the job."),
-    "process": ("a script that runs as process {0}", "Read `ps -fp {1}`. If it is to blame, run `kill {1}`."),
+    "timer": "the timer {0}",
+    "unit": "the unit {0}",
+    "cron": "the cron job in {0}",
+    "process": "a script that runs as process {0}",
 }
+_WHO = ("look at the timers, at the crontabs, and at who has used sudo", "systemctl list-timers; journalctl -t sudo")
 
 
 class Blame(NamedTuple):
@@ -47,7 +49,7 @@ def _ran_at(job: Json, end: End) -> bool:
 def blame(member: Member, ends: Sequence[End], jobs: Sequence[Json]) -> Blame:
     last = ends[-1]
     if job := job_behind(ends, jobs):
-        told = _job(last, job)
+        told = _job(member, last, job)
     else:
         told = {
             By.MEMORY: _memory,
@@ -67,29 +69,44 @@ def _signal_of(end: End) -> str:
     return "SIGTERM" if end.by is By.TERM else end.signal
 
 
-def _job(end: End, job: Json) -> Blame:
-    name, step = (text.format(job["place"], shlex.quote(job["place"])) for text in _JOBS[job["kind"]])
+def _job(member: Member, end: End, job: Json) -> Blame:
+    name, step = _JOBS[job["kind"]].format(job["place"]), _ending_the_job(member.host.name, job)
     how = f"killed with {_signal_of(end)}" if job["does"] == "kill" else "restarted"
     return Blame(f"keeps being {how}{' by' if job['kind'] == 'timer' else ', most likely by'} {name}", step)
 
 
+def _ending_the_job(host: str, job: Json) -> str:
+    place = shlex.quote(job["place"])
+    disable = f"systemctl disable --now {place}"
+    if job["kind"] == "timer":
+        return on_host(host, ("take etcd out of the job, or else turn the timer off", disable))
+    if job["kind"] == "unit":
+        return on_host(host, ("read that unit", f"systemctl cat {place}"), ("turn it off, if it is to blame", disable))
+    if job["kind"] == "process":
+        return on_host(host, ("look at it", f"ps -fp {place}"), ("end it, if it is to blame", f"kill {place}"))
+    return f"Take the job out of {job['place']}, or take etcd out of the job."
+
+
 def _memory(member: Member, end: End) -> Blame:
-    state = unit_state(member)
+    host, state = member.host.name, unit_state(member)
     limits = (state.get(name, "") for name in ("MemoryMax", "MemoryLimit"))
     limit = next((int(text) for text in limits if text.isdecimal() and int(text) < _NO_LIMIT), None)
     size = f" Its database has {member.storage.db_bytes >> 20} MiB." if member.storage.db_bytes else ""
     if "oomd" in end.said:
-        step = f"Run `oomctl` to see why. Give the host more memory, or set ManagedOOMPreference=omit.{size}"
+        look = on_host(host, ("see why", "oomctl"))
+        step = f"{look} Give the host more memory, or set ManagedOOMPreference=omit.{size}"
         return Blame("keeps being killed by systemd-oomd, because the host is short of memory", step)
     if limit and member.unit and not end.said.startswith("Out of memory"):
-        step = f"Run `systemctl set-property {shlex.quote(member.unit)} MemoryMax=infinity`, or set a higher limit."
+        lift = f"systemctl set-property {shlex.quote(member.unit)} MemoryMax=infinity"
+        step = on_host(host, ("set a higher limit, or take the limit away", lift))
         return Blame(
             f"keeps being killed by the OOM killer, at its unit's memory limit of {limit >> 20} MiB", step + size
         )
     if "cgroup" in end.said:
         where = f"resources.limits.memory in {member.manifest}" if member.pod else "the limit of its container or slice"
         return Blame("keeps being killed by the OOM killer, at its memory limit", f"Raise or remove {where}.{size}")
-    step = "Run `ps -eo rss,comm --sort=-rss` to see what uses the memory. Add memory, or raise any limit on etcd."
+    look = on_host(host, ("see what uses the memory", "ps -eo rss,comm --sort=-rss | head"))
+    step = f"{look} Add memory, or raise any limit on etcd."
     return Blame("keeps being killed by the OOM killer, because memory runs out", step + size)
 
 
@@ -97,8 +114,11 @@ def _start_timeout(member: Member, _end: End) -> Blame:
     unit = shlex.quote(member.unit or "")
     return Blame(
         "keeps being killed by systemd's start timeout: it serves, but systemd never learns that it has started",
-        f"Run `systemctl cat {unit}` to find the file, and set Type=simple. "
-        f"Then run `systemctl daemon-reload` and `systemctl restart {unit}`.",
+        steps_on(
+            member,
+            ("find the file that sets Type=, and make that Type=simple", f"systemctl cat {unit}"),
+            ("restart it", f"systemctl daemon-reload && systemctl restart {unit}"),
+        ),
     )
 
 
@@ -123,31 +143,40 @@ def _time_limit(member: Member, end: End) -> Blame:
 
 
 def _probe(member: Member, _end: End) -> Blame:
+    events = on_host(
+        WITH_KUBECTL, ("see what the probe got", "kubectl get events -A --field-selector reason=Unhealthy")
+    )
+    load = on_host(member.host.name, ("see whether the disk or the CPU makes etcd answer late", "vmstat 1 5"))
     return Blame(
         "keeps being killed by kubelet, because it fails its liveness or startup probe",
-        "Run `kubectl get events -A --field-selector reason=Unhealthy` to see what the probe got. "
-        "Run `iostat -x 1` and `top` to see whether the disk or the CPU makes etcd answer late. "
+        f"{events} {load} "
         f"If so, relieve the host, or raise the probe's timeoutSeconds and failureThreshold in {member.manifest}.",
     )
 
 
-def _sandbox(_member: Member, _end: End) -> Blame:
+def _sandbox(member: Member, _end: End) -> Blame:
     return Blame(
         "keeps being restarted by kubelet, because its pod's sandbox dies and is made anew",
         "Check that kubelet's cgroupDriver and the runtime's cgroup driver are the same. "
-        "Then look for what ends the pause container, in `journalctl -u containerd -u crio -u kubelet`.",
+        + on_host(
+            member.host.name, ("look for what ends the pause container", "journalctl -u containerd -u crio -u kubelet")
+        ),
     )
 
 
-def _signal(_member: Member, end: End) -> Blame:
+def _signal(member: Member, end: End) -> Blame:
     signal = _signal_of(end)
     if "on client request" in end.said:
-        step = "Find who runs it: look at `systemctl list-timers`, at the crontabs, and at `journalctl -t sudo`."
-        return Blame(f"keeps being killed with {signal}, by somebody who runs `systemctl kill`", step)
+        step = f"Find who does that. {on_host(member.host.name, _WHO)}"
+        return Blame(f"keeps being killed with {signal}, by somebody who has systemctl kill it", step)
     return Blame(
         f"keeps being killed with {signal}, by another process or a person",
-        "To learn the sender, run `auditctl -a always,exit -F arch=b64 -S kill -k etcd-kill`. "
-        "After the next kill, run `ausearch -i -k etcd-kill`. Look also for earlyoom and for a security agent.",
+        steps_on(
+            member,
+            ("have the kernel note who sends signals", "auditctl -a always,exit -F arch=b64 -S kill -k etcd-kill"),
+            ("read those notes after the next kill", "ausearch -i -k etcd-kill"),
+        )
+        + " Look also for earlyoom and for a security agent.",
     )
 
 
@@ -155,12 +184,15 @@ def _stop(member: Member, _end: End) -> Blame:
     if member.pod:
         return Blame(
             "keeps being stopped through the container runtime, by a job or a person",
-            "Find who stops it: look at `systemctl list-timers`, at the crontabs, and at `journalctl -t sudo`.",
+            f"Find who stops it. {on_host(member.host.name, _WHO)}",
         )
     return Blame(
         "keeps being restarted through systemd, by a job or by a unit that it depends on",
-        f"Run `systemctl show -p Requires,BindsTo,PartOf {shlex.quote(member.unit or '')}`, and see whether one of "
-        "those restarts. Then look at `systemctl list-timers`, at the crontabs, and at your configuration management.",
+        on_host(
+            member.host.name,
+            ("see whether one of these units restarts", systemctl("show -p Requires,BindsTo,PartOf", member)),
+            ("look at the timers, at the crontabs, and at your configuration management", "systemctl list-timers"),
+        ),
     )
 
 
@@ -171,8 +203,9 @@ def _crash(member: Member, end: End) -> Blame:
         read = shlex.join(["kubectl", "-n", pod.namespace, "logs", "--previous", f"{pod.name}-{member.host.hostname}"])
     else:
         read = shlex.join(["journalctl", "-u", member.unit or "", "--until", until, "-n", "200"])
+    step = on_host(WITH_KUBECTL if pod else member.host.name, ("read its last log lines", read))
     return Blame(
         "keeps crashing by itself after it has served for a while",
-        f"Read its last words with `{read}`. For a panic, move to the newest patch release of etcd.",
+        f"{step} For a panic, move to the newest patch release of etcd.",
         (("log", said),) if said else (),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 
 from ....common.finding_kinds import Kind, Severity
+from ....common.steps import on_host
 from ....inventory.options import Options
 from ....model.cluster import Gap, Model
 from ....model.services import Member, State
@@ -129,7 +130,7 @@ def _unresponsive(member: Member) -> Finding:
         Severity.CRITICAL,
         (member.host.name,),
         f"{member} {'is frozen by a signal' if frozen else 'does not answer'}.",
-        advice(f"Let it go on with `kill -CONT {pid}`." if frozen else UNRESPONSIVE.fix),
+        advice(on_host(member.host.name, ("let it go on", f"kill -CONT {pid}")) if frozen else UNRESPONSIVE.fix),
         (*whereabouts(member), ("process", str(pid))),
         risk=member.cluster.risk,
         breaks=_lost_with(member),

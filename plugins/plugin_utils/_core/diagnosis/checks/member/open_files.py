@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ....common.finding_kinds import Kind, Severity
 from ....common.json_type import Json
+from ....common.steps import on_host
 from ....inventory.options import Options
 from ....model.addresses import LISTEN, urls_of
 from ....model.cluster import Model
@@ -79,19 +80,20 @@ def _main_holder(model: Model, member: Member, facts: Json) -> tuple[str | None,
     key, count = counts.most_common(1)[0] if counts else (None, 0)
     if count < facts["open"] / 4:
         pid = member.process.pid if member.process else 0
-        return (
-            None,
-            0,
-            f"No one client holds most of them. Run `ls -l /proc/{pid}/fd` and `ss -tn` to see what is open.",
-        )
+        look = on_host(member.host.name, ("see what is open", f"ls -l /proc/{pid}/fd; ss -tn"))
+        return None, 0, f"No one client holds most of them. {look}"
     group = next(group for group in groups if key == (group.get("pid") or group["remote"]))
     if pid := group.get("pid"):
         unit = f" in {group['unit']}" if group["unit"] else ""
-        step = f"Read `ps -fp {pid}`. If that client can be spared, run `kill {pid}`, which frees its connections."
+        step = on_host(
+            member.host.name,
+            ("look at that client", f"ps -fp {pid}"),
+            ("end it if it can be spared, which frees its connections", f"kill {pid}"),
+        )
         return f"{group['program']} (process {pid}{unit})", count, step
     address = group["remote"]
     host = next((host.name for host in model.hosts.values() if address in host.addresses), None)
-    step = f"On {host or address}, run `ss -tnp dport = :{group['listener'][1]}` to find that client, and restart it."
+    step = on_host(host or address, ("find that client, and restart it", f"ss -tnp dport = :{group['listener'][1]}"))
     return f"a client on {f'{host} ({address})' if host else address}", count, step
 
 
@@ -102,7 +104,8 @@ def _raising(member: Member, limit: int) -> str:
         return f"Then raise the limit to {_AMPLE} in what starts it: for a container, in the runtime. Restart etcd."
     unit, directory = shlex.quote(member.unit), f"/etc/systemd/system/{member.unit}.d"
     write = f"printf '[Service]\\nLimitNOFILE={_AMPLE}\\n' >{shlex.quote(f'{directory}/zz-open-files.conf')}"
-    return (
-        f"To raise the limit, run `mkdir -p {shlex.quote(directory)} && {write} && systemctl daemon-reload`. "
-        f"Then, while the other members work, run `systemctl restart {unit}`."
+    return on_host(
+        member.host.name,
+        ("raise the limit", f"mkdir -p {shlex.quote(directory)} && {write} && systemctl daemon-reload"),
+        ("then restart etcd, while the other members work", f"systemctl restart {unit}"),
     )

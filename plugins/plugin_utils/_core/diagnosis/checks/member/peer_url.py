@@ -89,4 +89,4 @@ def _fix(member: Member, entry: StoredMember, wanted: list[Url], waits: bool) ->
     remedies: list[Remedy] = [SetPeerUrls(member, urls)]
     if urls_of(member.live_config, ADVERTISE["peer"]) != wanted or waits:
         remedies.append(Restart(member))
-    return on_request(f"Put {listed(urls)} into the member list, as `etcdctl member update` does.", *remedies)
+    return on_request(f"Put {listed(urls)} into the member list.", *remedies)

@@ -6,15 +6,13 @@ import shlex
 from collections.abc import Iterator
 
 from ....common.playbook_command import playbook_command
-from ....common.steps import Step, numbered
+from ....common.steps import CONTROLLER, Step, numbered
 from ....discovery.grouping import silent_voters
 from ....discovery.installers.known import INSTALLERS
 from ....model.cluster import Cluster, Model
 from ....model.services import Member
 from ...by_hand import service
 from .members import host_of
-
-CONTROLLER = "the controller"
 
 
 def has_playbooks(cluster: Cluster) -> bool:
@@ -27,8 +25,7 @@ def with_consent(model: Model, cluster: Cluster, playbook: str, variable: str | 
     variables = [f"raftmend_lost={','.join(lost)}"] * bool(lost) + ["raftmend_allow_data_loss=true"]
     variables += ["raftmend_allow_downtime=true"] * any(member.is_up for member in cluster.members)
     variables += [f"raftmend_member={cluster.members[0].name}"] * (playbook == "restore" and len(model.clusters) > 1)
-    words = shlex.join(word for each in variables for word in ("-e", each))
-    return f"{playbook_command(playbook, model.inventory_sources, variable)} {words}"
+    return playbook_command(playbook, model.invocation, variable, *variables)
 
 
 def restore_step(model: Model, cluster: Cluster, source: str = "latest", what: str = "the newest backup") -> Step:

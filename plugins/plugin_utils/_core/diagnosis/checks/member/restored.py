@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ....common.finding_kinds import Kind, Severity
-from ....common.steps import Step, numbered
+from ....common.steps import CONTROLLER, Step, numbered
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Model
@@ -18,7 +18,7 @@ from ...registry import check
 from ...remedies import Rebuild
 from .members import MISMATCH
 from .rebuilding import why_no_join
-from .recovering import CONTROLLER, with_consent
+from .recovering import with_consent
 
 UNFINISHED = Kind(
     "member.restore_unfinished",

@@ -22,5 +22,7 @@ RETIRED = Kind(
 def retired_hosts(model: Model, _options: Options) -> Iterator[Finding]:
     for host in model.hosts.values():
         if host.is_retired and host.name in model.etcd_hosts:
-            summary = f"The member on {host.name} was removed on purpose, and the host is still in the etcd group."
+            summary = (
+                f"The member on {host.name} was removed with remove_member, and the host is still in the etcd group."
+            )
             yield Finding(RETIRED, Severity.INFO, (host.name,), summary, advice(RETIRED.fix))

@@ -72,8 +72,8 @@ def never_came(model: Model, cluster: Cluster, entry: StoredMember, host: str) -
     text = f"{_START_IT} On {host} it needs no data, initial-cluster-state=existing and initial-cluster={everyone}."
     if any("kubeadm" in member.installer for member in cluster.members) and cluster.has_quorum:
         text += (
-            " If a join by kubeadm has failed there, mend its error. Then repeat that command as "
-            "`kubeadm join phase control-plane-join etcd`, with its address and token. kubeadm reuses this entry."
+            " If a join by kubeadm has failed there, mend its error. Then repeat that command, with the words "
+            '"phase control-plane-join etcd" after "join". kubeadm reuses this entry.'
         )
     if cluster.has_quorum:
         text += f" Only if it is not meant to join, remove it. {joining.retire(model, cluster, entry)}"

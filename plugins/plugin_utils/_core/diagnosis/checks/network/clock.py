@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from ....common.finding_kinds import Kind, Severity
+from ....common.steps import on_host
 from ....common.wording import duration_text, listed
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Model
@@ -19,7 +20,7 @@ CLOCK = Kind(
     "network.clock_skew",
     symptom="Members warn of clock drift, or one host alone takes good certificates for expired or not yet valid.",
     cause="A host's clock differs from the others' by more than raftmend_clock_skew_ms.",
-    fix="Synchronise it, and make sure with `timedatectl` that it stays so.",
+    fix="Synchronise it, and keep it synchronised.",
     errors=("prober found high clock drift", "the clock difference against peer", "is not yet valid"),
 )
 # The least and the most seconds that one clock may be ahead of another.
@@ -97,7 +98,7 @@ def _finding(host: Host, leads: dict[Host, float]) -> Finding:
         Severity.WARNING,
         (host.name,),
         f"{host.name}'s clock is {amount} {direction} {listed(other.name for other in leads)}.",
-        advice(CLOCK.fix),
+        advice(f"{CLOCK.fix} {on_host(host.name, ('see whether a time service runs', 'timedatectl'))}"),
         (("clock", f"{host.now:%Y-%m-%d %H:%M:%S} UTC when it was read"),),
         breaks=capabilities.all_of(capabilities.keeps_time(host)),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from ipaddress import ip_address, ip_interface
 
+from ....common.steps import EACH_HOST, on_host
 from ....model.links import Link
 
 
@@ -25,8 +26,16 @@ def is_filtered(link: Link) -> bool:
 
 def opening(ports: Sequence[str]) -> str:
     with_firewalld = " ".join(f"--add-port={port}/tcp" for port in ports)
+    steps = on_host(
+        EACH_HOST,
+        ("look at the rules", "nft list ruleset; iptables -S"),
+        (
+            "open it so, if firewalld runs there",
+            f"firewall-cmd {with_firewalld} && firewall-cmd --permanent {with_firewalld}",
+        ),
+        ("open it so, if ufw runs there", f"ufw allow {','.join(ports)}/tcp"),
+    )
     return (
-        "Look at `nft list ruleset` or `iptables -S` on these hosts, and at any security group between them. "
-        f"With firewalld, run `firewall-cmd {with_firewalld}`, and the same with --permanent. "
-        f"With ufw, run `ufw allow {','.join(ports)}/tcp`. Open it to the cluster's own hosts only, if you can."
+        "Look at the firewall, and at any security group between the hosts. "
+        f"Open the port only to the cluster's own hosts, if you can. {steps}"
     )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Hashable, Iterator
 
 from ......module_utils._host.etcd.answers import MAX_ENDPOINTS
 from ....common.finding_kinds import Kind, Severity
+from ....common.steps import on_host
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.addresses import apiserver_urls, network_urls
@@ -30,7 +32,7 @@ REFUSED = Kind(
     "network.refused",
     symptom="A connection is turned away at once.",
     cause="Nothing listens on that address and port, or a firewall rejects the connection.",
-    fix="Compare the URL with `ss -ltn` on its host, and look at the firewall.",
+    fix="Compare the URL with what listens on its host, and look at the firewall.",
     errors=("connect: connection refused",),
 )
 BLOCKED = Kind(
@@ -65,7 +67,7 @@ LARGE_PACKETS = Kind(
     "network.large_packets",
     symptom="ping and `nc` work, and handshakes or large answers hang.",
     cause="Something on the path has a smaller MTU than the hosts, and drops what does not fit without a word.",
-    fix="Find the limit with `ping -M do -s 1472 HOST`. Lower the hosts' MTU to it, or raise the path's.",
+    fix="Find the largest ping that passes in one piece. Lower the hosts' MTU to it, or raise the path's.",
     errors=("TLS handshake timeout", "i/o timeout", "context deadline exceeded"),
 )
 NO_HTTP2 = Kind(
@@ -75,7 +77,10 @@ NO_HTTP2 = Kind(
     fix="Let it pass TCP through (`mode tcp` in haproxy), or give kube-apiserver the members' own URLs.",
     errors=("missing selected ALPN property", "error reading server preface", "http2: frame too large"),
 )
-_ONE_WAY = "the other direction still carries raft, so /health says 200; a restart or a new leader may end that"
+_ONE_WAY = (
+    "the members still talk over connections in the other direction, so etcd looks healthy; "
+    "a restart or a new leader may end that"
+)
 _KINDS = {
     Failure.NO_ADDRESS: UNRESOLVED,
     Failure.REFUSED: REFUSED,
@@ -142,14 +147,26 @@ def _is_merely_slow(link: Link) -> bool:
     return link.failure is Failure.SILENT and bool(target and target.is_up and link.address in target.host.addresses)
 
 
+def _advice(kind: Kind, link: Link) -> str:
+    if kind is REFUSED and link.target:
+        look = on_host(link.target.host.name, ("see what listens", "ss -ltn"))
+        return f"Compare {link.url} with what listens on its host, and look at the firewall. {look}"
+    if kind is LARGE_PACKETS and link.address:
+        # 1500 bytes, less the headers.
+        ping = f"ping -c 3 -M do -s {1452 if ':' in link.address else 1472} {shlex.quote(link.address)}"
+        find = on_host(link.source.host.name, ("find the largest size that passes, beginning with this one", ping))
+        return f"{find} Lower the hosts' MTU to fit it, or raise the path's."
+    return kind.fix
+
+
 def _finding(links: list[Link], hosts: tuple[str, ...]) -> Finding:
     failure = links[0].failure or Failure.NOT_ETCD
     kind = _KINDS.get(failure, TLS)
     clusters = [link.source.cluster for link in links if isinstance(link.source, Member)]
-    summary, fix = f"{_who_misses_whom(links)}: {failure.value}.", kind.fix
+    summary, fix = f"{_who_misses_whom(links)}: {failure.value}.", _advice(kind, links[0])
     if kind is BLOCKED and not any(link.is_remote for link in links):
-        fix = "The host cannot reach its own address. Check that `ip link show lo` says UP, and that its firewall "
-        fix += "lets the host talk to itself."
+        look = on_host(links[0].source.host.name, ("check that the loopback interface is UP", "ip link show lo"))
+        fix = f"The host cannot reach its own address. Check that its firewall lets it talk to itself. {look}"
     elif kind is BLOCKED and all(map(is_filtered, links)):
         ports = sorted({link.url.rpartition(":")[2] for link in links})
         cause = f"A firewall most likely blocks port {listed(ports)}, on which etcd listens"

@@ -5,8 +5,10 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from shlex import quote
 
 from ....common.finding_kinds import FixMode, Severity
+from ....common.steps import on_host
 from ....common.wording import listed
 from ....formats.logs.explain import Explanation
 from ....inventory.options import Options
@@ -16,7 +18,7 @@ from ....model.services import Member, Service
 from ... import capabilities
 from ...findings import Finding, advice
 from ...registry import check
-from .daemons import frozen, idle, not_enabled, restart
+from .daemons import frozen, idle, not_enabled, reload_and_restart, restart
 from .kinds import CGROUP_DRIVER, DISK, KUBELET_DOWN, KUBELET_FAILS, POD_PATH, RUNTIME_DOWN, SWAP, Fault
 from .kubelet import obstacle, swap_at_boot
 from .pod import pod_fault
@@ -68,7 +70,7 @@ def _kubelet(node: Node, runtime: Fault | None) -> Fault | None:
     daemon, subject = node.kubelet, f"kubelet on {node.host.name}"
     said = _kubelet_said(node, runtime)
     if daemon.frozen:
-        fault = frozen(daemon, KUBELET_DOWN)
+        fault = frozen(node, daemon, KUBELET_DOWN)
     elif daemon.pid and not (said and is_one_more_turn(daemon, node.host)):
         return None
     elif cause := obstacle(node) or (said and _from_log(node, said)):
@@ -91,19 +93,21 @@ def _kubelet_said(node: Node, runtime: Fault | None) -> Explanation | None:
 def _from_log(node: Node, said: Explanation) -> Fault:
     kind = {"cgroup-driver": CGROUP_DRIVER, "swap-on": SWAP}.get(said.pattern, KUBELET_FAILS)
     step = said.next_step if said.known.blocks_start else f"Correct that in {node.config_file} or on the host."
-    return Fault(kind, gist(said), advice(f"{step} {restart(node.kubelet)}"))
+    return Fault(kind, gist(said), advice(f"{step} {restart(node, node.kubelet)}"))
 
 
 def _disk(node: Node) -> Fault | None:
     for path in node.facts["stores"]:
         state = node.paths[path]
         if state.kind and state.read_only:
-            fix = (
-                "Run `dmesg -T`: the kernel makes a file system read-only when its disk fails. Mend it, or remount it."
-            )
+            look = on_host(node.host.name, ("look for disk errors", "dmesg -T"))
+            fix = f"The kernel makes a file system read-only when its disk fails. {look} Then mend it, or remount it."
             why = "is read-only"
         elif state.free_inodes == 0 or (state.free_bytes is not None and state.free_bytes < _NO_ROOM):
-            fix = "Free some space there, for example with `journalctl --vacuum-size=100M`. Delete nothing of etcd's."
+            example = on_host(
+                node.host.name, ("you can shorten the journal, for example", "journalctl --vacuum-size=100M")
+            )
+            fix = f"Free some space there. Delete nothing of etcd's. {example}"
             why = "has no free inodes" if state.free_inodes == 0 else "is full"
         else:
             continue
@@ -116,8 +120,10 @@ def _silent(node: Node) -> Finding | Gap:
     down = [service for service in node.pods if not service.process and not service.log]
     if not down or not node.daemons:
         return Gap(node.runtime_name, (node.host.name,), f"it did not answer: {node.runtime['detail']}")
-    unit = node.daemons[-1].unit
-    fix = advice(f"Read `journalctl -n 50 -u {unit}`, and look at the disk. {restart(node.daemons[-1])}")
+    look = on_host(
+        node.host.name, ("read its log, and look at the disk", f"journalctl -n 50 -u {quote(node.daemons[-1].unit)}")
+    )
+    fix = advice(f"{look} {restart(node, node.daemons[-1])}")
     return _blocking(node, Fault(RUNTIME_DOWN, f"{node.runtime_name} on {node.host.name} does not answer", fix), down)
 
 
@@ -154,13 +160,14 @@ def _is_read(node: Node, service: Service) -> bool:
 def _pod_path(node: Node, service: Service) -> Fault:
     named, directory = node.setting("staticPodPath"), posixpath.dirname(service.manifest or "")
     why = f"its staticPodPath is {named}" if named else "it has no staticPodPath"
-    fix = f"Set `staticPodPath: {directory}` in {node.config_file}."
+    fix = f"Set `staticPodPath: {directory}` in {node.config_file}. {restart(node, node.kubelet)}"
     if not node.setting("config"):
         why = f"its --pod-manifest-path is {named}" if named else "it was started with no config file"
-        fix = "Run `systemctl cat kubelet`, and put back its --config flag, or the drop-in 10-kubeadm.conf that has it."
-        fix += " Run `systemctl daemon-reload`."
+        look = on_host(node.host.name, ("see the files of its unit", "systemctl cat kubelet"))
+        fix = f"Put back its --config flag, or the drop-in 10-kubeadm.conf that has it. {look} "
+        fix += reload_and_restart(node, node.kubelet)
     cause = f"kubelet on {node.host.name} does not read the manifests in {directory}: {why}"
-    return Fault(POD_PATH, cause, advice(f"{fix} {restart(node.kubelet)}"))
+    return Fault(POD_PATH, cause, advice(fix))
 
 
 def _next_start(node: Node) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from shlex import quote
 
 from ....common.finding_kinds import Kind
+from ....common.steps import on_host
 from ....discovery.definition import idle_state
 from ....model.node import Daemon, Node, unit_states
 from ....model.services import State
@@ -15,8 +16,15 @@ from .kinds import NOT_ENABLED, Fault
 _RELATIONS = ("WantedBy", "RequiredBy", "BoundBy", "TriggeredBy", "UpheldBy")
 
 
-def restart(daemon: Daemon) -> str:
-    return f"Then restart {daemon.name}: `{restart_command(daemon)}`"
+def restart(node: Node, daemon: Daemon) -> str:
+    return on_host(node.host.name, (f"then restart {daemon.name}", restart_command(daemon)))
+
+
+def reload_and_restart(node: Node, daemon: Daemon) -> str:
+    """After an edit of its unit."""
+    return on_host(
+        node.host.name, (f"then restart {daemon.name}", f"systemctl daemon-reload; {restart_command(daemon)}")
+    )
 
 
 def restart_command(daemon: Daemon) -> str:
@@ -25,22 +33,27 @@ def restart_command(daemon: Daemon) -> str:
     return f"systemctl reset-failed {unit}; systemctl restart {unit}"
 
 
-def cannot_be_executed(daemon: Daemon, kind: Kind) -> Fault | None:
+def cannot_be_executed(node: Node, daemon: Daemon, kind: Kind) -> Fault | None:
+    host, again = node.host.name, restart(node, daemon)
     if daemon.program_error:
-        step = f"Run `chmod 755 {quote(daemon.program)}`." if "executed" in daemon.program_error else None
-        fix = f"{step or f'Install the same release of {daemon.name} again.'} {restart(daemon)}"
-        return Fault(kind, f"its program {daemon.program} {daemon.program_error}", advice(fix))
+        step = f"Install the same release of {daemon.name} again."
+        if "executed" in daemon.program_error:
+            step = on_host(host, ("make it executable", f"chmod 755 {quote(daemon.program)}"))
+        return Fault(kind, f"its program {daemon.program} {daemon.program_error}", advice(f"{step} {again}"))
     for path in daemon.missing_files:
-        return Fault(kind, f"its unit needs {path}, which does not exist", advice(f"Restore it. {restart(daemon)}"))
+        return Fault(kind, f"its unit needs {path}, which does not exist", advice(f"Restore it. {again}"))
     if daemon.state.get("LoadState") in ("bad-setting", "error"):
-        verify = f"systemd-analyze verify {quote(daemon.unit)}"
-        fix = f"Correct the line that `{verify}` names, and run `systemctl daemon-reload`."
-        return Fault(kind, f"systemd refuses its unit {daemon.unit}", advice(f"{fix} {restart(daemon)}"))
+        fix = on_host(host, ("see which line is wrong, and correct it", f"systemd-analyze verify {quote(daemon.unit)}"))
+        return Fault(
+            kind, f"systemd refuses its unit {daemon.unit}", advice(f"{fix} {reload_and_restart(node, daemon)}")
+        )
     return None
 
 
-def frozen(daemon: Daemon, kind: Kind) -> Fault:
-    return Fault(kind, "is frozen by a signal", advice(f"Let it go on with `kill -CONT {daemon.pid}`."))
+def frozen(node: Node, daemon: Daemon, kind: Kind) -> Fault:
+    return Fault(
+        kind, "is frozen by a signal", advice(on_host(node.host.name, ("let it go on", f"kill -CONT {daemon.pid}")))
+    )
 
 
 def idle(node: Node, daemon: Daemon, kind: Kind) -> Fault:
@@ -59,7 +72,7 @@ def idle(node: Node, daemon: Daemon, kind: Kind) -> Fault:
         return Fault(kind, cause, fix, evidence)
     if daemon.state["ActiveState"] == "failed":
         return Fault(kind, "has crashed", automatic(f"Start {unit}.", start), evidence)
-    look = f"Run `systemctl list-jobs` and `journalctl -n 50 -u {quote(unit)}` to see what holds it up."
+    look = on_host(node.host.name, ("see what holds it up", f"systemctl list-jobs; journalctl -n 50 -u {quote(unit)}"))
     return Fault(kind, "does not come up", advice(look), evidence)
 
 

@@ -13,14 +13,14 @@ from ....formats.x509.pem import read_chain
 from ....formats.yaml.nodes import YamlError, compose, entries, text_at
 from ....model.node import Node
 from ...findings import advice
-from .daemons import cannot_be_executed, restart, restart_command
+from .daemons import cannot_be_executed, reload_and_restart, restart, restart_command
 from .kinds import KUBELET_FAILS, SWAP, Fault
 
 _OUT_OF_FSTAB = r"sed -i.bak -E '/^[^#]*\sswap\s/s/^/#/' /etc/fstab"
 
 
 def obstacle(node: Node) -> Fault | None:
-    return cannot_be_executed(node.kubelet, KUBELET_FAILS) or next(_obstacles(node), None)
+    return cannot_be_executed(node, node.kubelet, KUBELET_FAILS) or next(_obstacles(node), None)
 
 
 def swap_at_boot(node: Node) -> Fault | None:
@@ -32,13 +32,13 @@ def swap_at_boot(node: Node) -> Fault | None:
 
 
 def _obstacles(node: Node) -> Iterator[Fault]:
-    facts, again = node.kubelet.facts, restart(node.kubelet)
+    facts, again = node.kubelet.facts, restart(node, node.kubelet)
     if flag := facts.get("refused_flag"):
         name, where = flag["name"], listed(flag["files"]) or "its unit"
         cause, step = (
             ("does not know", "Remove it from") if flag["unknown"] else ("refuses the value of", "Correct it in")
         )
-        fix = f"{step} {where}, and run `systemctl daemon-reload`. {again}"
+        fix = f"{step} {where}. {reload_and_restart(node, node.kubelet)}"
         yield Fault(KUBELET_FAILS, f"this release {cause} the flag {name}", advice(fix))
     for path, file in facts["configs"].items():
         # kubelet has taken a file that is older than its process, whatever we make of it.
@@ -110,7 +110,7 @@ def _new_kubeconfig(node: Node) -> str:
     kubeconfig, kubeadm = node.setting("kubeconfig"), node.host.found.get("kubeadm", {})
     if not kubeadm.get("program") or not kubeadm["authorities"]["ca"]["has_key"]:
         fix = f"Write a new {kubeconfig} for this node on a host that has the Kubernetes CA's key, and copy it here."
-        return f"{fix} {restart(node.kubelet)}"
+        return f"{fix} {restart(node, node.kubelet)}"
     name = node.setting("hostname-override") or node.host.hostname
     # Older releases of kubeadm demand --config. Its first line names the version of the format.
     config = "kubeadm config print init-defaults | sed -n 1p; echo kind: ClusterConfiguration"

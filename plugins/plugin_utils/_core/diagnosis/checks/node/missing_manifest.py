@@ -22,8 +22,8 @@ _ANEW = {
         "Do not run `kubeadm init phase etcd local` without --config and this node's own configuration."
     ),
     "kube-apiserver": (
-        "Restore it from a backup, or write it anew with `kubeadm init phase control-plane apiserver`, to which "
-        "--config must give this cluster's configuration."
+        "Restore it from a backup, or have kubeadm write it anew, in its init phase control-plane/apiserver. "
+        "That needs this cluster's own configuration as --config."
     ),
 }
 

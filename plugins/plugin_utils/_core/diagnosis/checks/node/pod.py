@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from shlex import quote
 
 from ....common.finding_kinds import Kind
+from ....common.steps import on_host
 from ....common.wording import listed
 from ....formats.etcd_config.catalog import UNREADABLE
 from ....formats.launch.pod import Pod, Volume
@@ -78,11 +79,12 @@ def _resolver(node: Node) -> Iterator[Fault]:
     if not (path := node.facts.get("missing_resolv_conf")):
         return
     if path.startswith("/run/systemd/resolve/"):
-        fix = "That file is systemd-resolved's: start it with `systemctl enable --now systemd-resolved`."
+        fix = "That file is systemd-resolved's. "
+        fix += on_host(node.host.name, ("start that", "systemctl enable --now systemd-resolved"))
     else:
         fix = "Put that file back. If it is a symlink, its target is gone."
     if path != "/etc/resolv.conf":
-        fix += f" Or set `resolvConf: /etc/resolv.conf` in {node.config_file}. {restart(node.kubelet)}"
+        fix += f" Or set `resolvConf: /etc/resolv.conf` in {node.config_file}. {restart(node, node.kubelet)}"
     yield Fault(NOT_CREATED, f"kubelet's resolvConf is {path}, which does not exist", advice(fix))
 
 
@@ -114,13 +116,15 @@ def _data(node: Node, service: Service, pod: Pod) -> Iterator[Fault]:
         fix = f"Remove `readOnly: true` from the mount of {volume.name} in {service.manifest}."
         yield Fault(VOLUME, f"the manifest mounts its data directory {path} read-only", advice(fix))
     elif state.read_only:
-        fix = (
-            "Run `dmesg -T` first: the kernel makes a file system read-only when its disk fails. If the disk is sound, "
-            f'run `mount -o remount,rw "$(findmnt -no TARGET -T {quote(volume.path)})"`.'
+        remount = f'mount -o remount,rw "$(findmnt -no TARGET -T {quote(volume.path)})"'
+        steps = on_host(
+            node.host.name, ("look for disk errors", "dmesg -T"), ("remount it, if there are none", remount)
         )
+        fix = f"The kernel makes a file system read-only when its disk fails. {steps}"
         yield Fault(VOLUME, f"its data directory {path} lies on a read-only file system", advice(fix))
     elif state.free_inodes == 0:
-        fix = f"Delete files that are not needed there. `df -i {quote(volume.path)}` shows the count."
+        count = on_host(node.host.name, ("see how many inodes are free", f"df -i {quote(volume.path)}"))
+        fix = f"Delete files that are not needed there. {count}"
         yield Fault(VOLUME, f"the file system of its data directory {path} has no free inodes", advice(fix))
 
 
@@ -147,7 +151,8 @@ def _images(node: Node, service: Service, pod: Pod, said: list[Explanation]) -> 
     fails = any("exec format error" in line for line in service.log[-1:])
     if fails or (ours and built_for and built_for != ours and not service.log):
         why = f"was built for {built_for}, and the host is {ours}" if ours and built_for not in (ours, None) else None
-        fix = f"Remove it with `crictl rmi {quote(own)}`, and pull or import the image for this host's processor."
+        removal = on_host(node.host.name, ("remove the image", f"crictl rmi {quote(own)}"))
+        fix = f"{removal} Then pull or import the one for this host's processor."
         yield Fault(IMAGE, f"its image {own} {why or 'is damaged, or was built for another processor'}", advice(fix))
 
 
@@ -155,9 +160,8 @@ def _absent(node: Node, what: str, image: str, where: str, pull: Explanation | N
     others = node.runtime.get("images", {}).get(image, {}).get("others")
     reason = ", and the manifest says never to pull it" if never else ""
     answer = f", and cannot be pulled: {gist(pull).rpartition(image)[2].lstrip(':, ')}" if pull and not never else ""
-    bring = f"pull it with `crictl pull {quote(image)}`"
-    if node.runtime_name == "containerd":
-        bring += ", or import an archive of it with `ctr -n k8s.io images import`"
-    fix = advice(f"If the name is wrong, correct {where}. Otherwise {bring}.")
+    archive = ", or import an archive of it into containerd's namespace k8s.io" * (node.runtime_name == "containerd")
+    bring = on_host(node.host.name, ("pull it", f"crictl pull {quote(image)}"))
+    fix = advice(f"If the name is wrong, correct {where}. Otherwise pull the image{archive}. {bring}")
     evidence = (*((("on the host", listed(others)),) if others else ()), *quoted(pull))
     return Fault(IMAGE, f"{what} {image} is not on the host{reason}", fix, evidence, answer)

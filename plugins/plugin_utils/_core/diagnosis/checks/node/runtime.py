@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from shlex import quote
 
+from ....common.steps import on_host
 from ....common.versions import Version, find_version
 from ....common.wording import listed
 from ....model.node import Daemon, Node
@@ -37,33 +38,34 @@ def _down(node: Node, daemon: Daemon) -> Fault:
     subject = f"{daemon.name} on {node.host.name}"
     if fault := None if daemon.frozen else _obstacle(node, daemon):
         return fault._replace(cause=f"{subject} cannot start: {fault.cause}")
-    fault = frozen(daemon, RUNTIME_DOWN) if daemon.frozen else idle(node, daemon, RUNTIME_DOWN)
+    fault = frozen(node, daemon, RUNTIME_DOWN) if daemon.frozen else idle(node, daemon, RUNTIME_DOWN)
     return fault._replace(cause=f"{subject} {fault.cause}")
 
 
 def _obstacle(node: Node, daemon: Daemon) -> Fault | None:
-    if fault := cannot_be_executed(daemon, RUNTIME_FAILS):
+    if fault := cannot_be_executed(node, daemon, RUNTIME_FAILS):
         return fault
     configs = listed(daemon.facts["configs"])
     if error := daemon.facts.get("config_error"):
         error = error.removeprefix("containerd: ").rstrip(".")
-        fix = f"Correct {configs}, until `containerd config dump` takes it. {restart(daemon)}"
+        check = on_host(node.host.name, ("check that containerd takes it", "containerd config dump >/dev/null"))
+        fix = f"Correct {configs}. {check} {restart(node, daemon)}"
         return Fault(RUNTIME_FAILS, f"it refuses its configuration ({error})", advice(fix))
     if said := last_words(daemon, node.host):
-        fix = f"Correct that{f'. Its configuration is in {configs}' if configs else ''}. {restart(daemon)}"
+        fix = f"Correct that{f'. Its configuration is in {configs}' if configs else ''}. {restart(node, daemon)}"
         return Fault(RUNTIME_FAILS, gist(said), advice(fix), quoted(said))
     return None
 
 
 def _no_cri(node: Node, daemon: Daemon) -> Fault:
-    subject, again = f"{daemon.name} on {node.host.name} does not serve kubelet", restart(daemon)
+    subject, again = f"{daemon.name} on {node.host.name} does not serve kubelet", restart(node, daemon)
     if path := daemon.facts.get("cri_disabled_in"):
         fix = f"Take cri out of `disabled_plugins` in {path}. {again}"
         return Fault(RUNTIME_FAILS, f"{subject}: {path} disables its CRI plugin", advice(fix))
     if said := plugin_error(daemon, node.host):
         fix = f"Correct that in {listed(daemon.facts['configs']) or 'its configuration'}. {again}"
         return Fault(RUNTIME_FAILS, f"{subject}, since its CRI plugin failed: {gist(said)}", advice(fix), quoted(said))
-    fix = f"If its configuration was corrected since, run `systemctl restart {quote(daemon.unit)}`."
+    fix = f"Correct its configuration, unless that has been done since. {again}"
     return Fault(RUNTIME_FAILS, f"{subject}: it was started without its CRI plugin", advice(fix))
 
 
@@ -80,10 +82,14 @@ def _wrong_socket(node: Node) -> Fault | None:
     best = min(listening, key=lambda path: (posixpath.basename(path) != posixpath.basename(socket), len(path)))
     if last and best.removeprefix("/var") == socket.removeprefix("/var"):
         cause = f"{last.name} on {node.host.name} runs, but the file of its socket {socket} was deleted"
-        return Fault(RUNTIME_FAILS, cause, advice(f"Restart it: `systemctl restart {quote(last.unit)}`"))
+        return Fault(
+            RUNTIME_FAILS,
+            cause,
+            advice(on_host(node.host.name, ("restart it", f"systemctl restart {quote(last.unit)}"))),
+        )
     fix = (
         f"Set `containerRuntimeEndpoint: unix://{best}` in {node.config_file}, and correct any "
-        f"--container-runtime-endpoint that `systemctl cat kubelet` leads to. {restart(node.kubelet)}"
+        f"--container-runtime-endpoint in kubelet's unit or its files. {restart(node, node.kubelet)}"
     )
     cause = f"kubelet on {node.host.name} looks for the container runtime at {socket}, where nothing listens"
     return Fault(RUNTIME_FAILS, cause, advice(fix), (("listening", listed(listening)),))
@@ -114,14 +120,14 @@ def driver_mismatch(node: Node) -> Fault | None:
     if not theirs or theirs == own or not node.kubelet.facts["has_command"] or _is_harmless(node, theirs):
         return None
     if own != "systemd":
-        fix = f"Set `cgroupDriver: systemd` in {node.config_file}. {restart(node.kubelet)}"
+        fix = f"Set `cgroupDriver: systemd` in {node.config_file}. {restart(node, node.kubelet)}"
     else:
         daemon = node.daemons[-1]
         setting = (
             '`cgroup_manager = "systemd"`' if daemon.name == "crio" else "`SystemdCgroup = true` in runc's options"
         )
         configs = listed(daemon.facts["configs"]) or "/etc/containerd/config.toml"
-        fix = f"Set {setting} in {configs}. {restart(daemon)}"
+        fix = f"Set {setting} in {configs}. {restart(node, daemon)}"
     cause = f"kubelet on {node.host.name} uses the cgroup driver {own}, and {node.runtime_name} uses {theirs}"
     return Fault(CGROUP_DRIVER, cause, advice(fix))
 

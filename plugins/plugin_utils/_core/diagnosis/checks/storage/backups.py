@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, timezone
 
 from ....common.finding_kinds import Kind, Severity
 from ....common.json_type import Json
+from ....common.playbook_command import playbook_step
 from ....common.steps import Step, numbered
 from ....common.wording import duration_text
 from ....discovery.installers.known import INSTALLERS
@@ -40,6 +41,11 @@ _SERVICE, _TIMER = "raftmend-backup.service", "raftmend-backup.timer"
 _AGAIN = "Run raftmend.etcd.backup with raftmend_backup_schedule again, which writes the timer's files anew."
 
 
+def _scheduling(model: Model) -> str:
+    step = playbook_step("set up a daily backup", "backup", model.invocation, "raftmend_backup_schedule=daily")
+    return f"If another tool makes backups, waive this. {step}"
+
+
 @check
 def backup_schedule(model: Model, _options: Options) -> Iterator[Finding | Gap]:
     for cluster in model.clusters:
@@ -50,7 +56,7 @@ def backup_schedule(model: Model, _options: Options) -> Iterator[Finding | Gap]:
         if is_ours and is_whole and all(timer_of(host).get("installed") is False for host in hosts):
             summary = "raftmend.etcd has no schedule of backups here."
             yield Finding(
-                UNSCHEDULED, Severity.INFO, tuple(host.name for host in hosts), summary, advice(UNSCHEDULED.fix)
+                UNSCHEDULED, Severity.INFO, tuple(host.name for host in hosts), summary, advice(_scheduling(model))
             )
     for host in model.hosts.values():
         timer = timer_of(host)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 from ....model.cluster import Cluster
 
 _MEBIBYTE = 1 << 20
 
 
 def size_text(number: float) -> str:
+    if 0 < number < _MEBIBYTE / 10:
+        return f"{math.ceil(number / 1024)} KiB"
     return f"{number / (1 << 30):.1f} GiB" if number >= 1 << 30 else f"{number / _MEBIBYTE:.1f} MiB"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ......module_utils._host.etcd.storage import IN_MEMORY
 from ....common.finding_kinds import Kind, Severity
-from ....common.steps import Step, numbered
+from ....common.steps import Step, numbered, on_host
 from ....inventory.options import Options
 from ....model.cluster import Model
 from ....model.services import Member
@@ -26,7 +26,7 @@ SLOW_DISK = Kind(
     "storage.slow_disk",
     symptom="Requests take long or time out, and the leader changes often.",
     cause="While it was watched, the member's fsyncs took longer than raftmend_slow_disk_ms on average.",
-    fix="Give etcd a faster disk, or one of its own. `iostat -x 1` shows who else uses it.",
+    fix="Give etcd a faster disk, or one of its own.",
     errors=("slow fdatasync", "apply request took too long", "failed to send out heartbeat on time"),
 )
 _TEMPORARY = ("/tmp/", "/var/tmp/")
@@ -81,7 +81,7 @@ def slow_disks(model: Model, options: Options) -> Iterator[Finding]:
                 Severity.WARNING,
                 (member.host.name,),
                 f"{member} waits {mean:.0f} ms for each fsync.",
-                advice(SLOW_DISK.fix),
+                advice(f"{SLOW_DISK.fix} {on_host(member.host.name, ('see how busy the disk is', 'vmstat -d 1 5'))}"),
                 (
                     ("data", member.storage.path or "unknown"),
                     ("measured", f"over the last {watched['count']:.0f} fsyncs"),

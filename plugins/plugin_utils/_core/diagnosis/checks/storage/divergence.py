@@ -10,6 +10,7 @@ from ....inventory.options import Options
 from ....model.cluster import Cluster, Gap, Model
 from ....model.contents import contents_of
 from ... import capabilities
+from ...by_hand.etcdctl import through_a_voter
 from ...findings import Finding, advice
 from ...registry import check
 from . import reconciling
@@ -68,10 +69,10 @@ def _alarm_alone(cluster: Cluster, comparison: Comparison) -> Finding:
         fix = "The alarm outlives its cause, such as a member that has been replaced."
     else:
         summary = "The CORRUPT alarm is raised: etcd found that its members' data differ."
-        fix = (
-            "A restart does not help. Take a snapshot, find the odd member with `etcdctl endpoint hashkv --cluster`, "
-            "and replace it. Only then go on."
-        )
+        fix = "A restart does not help. Take a snapshot, find the member whose hash differs, and replace it."
+        if cluster.has_quorum:
+            fix += f" {through_a_voter(cluster, 'compare the hashes', 'endpoint', 'hashkv', '--cluster')}"
+        fix += " Only then go on."
     return Finding(
         CORRUPT,
         Severity.CRITICAL,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ......module_utils._host.etcd.answers import database_sizes
 from ....common.finding_kinds import Kind, Severity
+from ....common.playbook_command import playbook_step
 from ....common.steps import numbered
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Model
@@ -32,14 +33,14 @@ def free_pages(model: Model, _options: Options) -> Iterator[Finding]:
         # A learner refuses to be defragmented.
         sizes = {member: database_sizes(member.answers) for member in cluster.members if member.votes}
         if bloated := {member: size for member, size in sizes.items() if _is_mostly_free(*size)}:
-            yield _finding(cluster, bloated)
+            yield _finding(model, cluster, bloated)
 
 
 def _is_mostly_free(total: int, in_use: int | None) -> bool:
     return in_use is not None and total - in_use >= _LEAST_FREE and total > 2 * in_use
 
 
-def _finding(cluster: Cluster, bloated: dict[Member, tuple[int, int | None]]) -> Finding:
+def _finding(model: Model, cluster: Cluster, bloated: dict[Member, tuple[int, int | None]]) -> Finding:
     free = {member: (total - (in_use or 0), total) for member, (total, in_use) in bloated.items()}
     most, of = max(free.values())
     by_hand = f"{reclaiming.caution(cluster)} {numbered(reclaiming.defragment(bloated))}"
@@ -48,7 +49,7 @@ def _finding(cluster: Cluster, bloated: dict[Member, tuple[int, int | None]]) ->
         Severity.WARNING,
         tuple(dict.fromkeys(member.host.name for member in bloated)),
         f"Most of the database is free pages: {size_text(most)} of {size_text(of)}.",
-        advice(f"Run the playbook raftmend.etcd.defrag, or do it by hand. {by_hand}"),
+        advice(f"{playbook_step('defragment', 'defrag', model.invocation)} Or do that by hand. {by_hand}"),
         tuple(
             (each.host.name, f"{size_text(part)} of {size_text(whole)} free") for each, (part, whole) in free.items()
         ),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ......module_utils._host.etcd.answers import database_sizes
 from ......module_utils._host.etcd.room import WAL_SEGMENT
 from ....common.finding_kinds import Kind, Severity
+from ....common.playbook_command import playbook_step
 from ....common.steps import numbered
 from ....common.wording import listed
 from ....inventory.options import Options
@@ -19,8 +20,8 @@ from ...registry import check
 from ...remedies import ReclaimSpace
 from ..member.members import quota_of
 from .database import raised_on, size_text
+from .reconciling import disarming
 
-_BY_HAND = "`etcdctl compaction REVISION`, then `etcdctl defrag` on one member at a time"
 NOSPACE = Kind(
     "storage.nospace",
     symptom="Reads work, and every write fails. /health says 503.",
@@ -59,7 +60,7 @@ def _database(member: Member) -> int:
 
 def _usage(member: Member) -> tuple[str, str]:
     in_use = database_sizes(member.answers)[1]
-    part = f", of which {size_text(in_use)} hold keys and their history" if in_use else ""
+    part = f"; {size_text(in_use)} of that is in use, and the rest is free pages" if in_use else ""
     return member.host.name, f"{size_text(_database(member))} of {size_text(_tightest_quota(member))}{part}"
 
 
@@ -80,17 +81,23 @@ def alarms(model: Model, _options: Options) -> Iterator[Finding]:
 
 
 def _reclaim(cluster: Cluster, corrupt: bool) -> Fix:
-    by_hand = f"run {_BY_HAND}, then `etcdctl alarm disarm`"
     if corrupt:
-        return advice(f"Deal with the CORRUPT alarm first. Then {by_hand}.")
+        return advice("Deal with the CORRUPT alarm first. Then run diagnose again for the way to lift this one.")
     # One that is left out would raise the alarm again.
     working = {member.stored for member in cluster.members if member.votes}
     if lacking := [entry.name or entry.id for entry in cluster.stored if entry not in working and not entry.is_learner]:
-        return advice(f"Bring {listed(lacking)} back and into the inventory first, or {by_hand}.")
+        first = f"Bring {listed(lacking)} back and into the inventory first. Then run diagnose again."
+        return advice(f"{first} {_lifting_by_hand(cluster)}" if cluster.has_quorum else first)
     return on_request(
         "Compact the history up to now, defragment one member at a time, and lift the alarm.",
         *(ReclaimSpace(member, _quota(member)) for member in cluster.members if member.votes),
     )
+
+
+def _lifting_by_hand(cluster: Cluster) -> str:
+    steps = numbered([*reclaiming.compact(cluster), *reclaiming.defragment(cluster.members), *disarming(cluster)])
+    by_hand = "Or do it by hand, though a member that is left out may raise the alarm again."
+    return f"{by_hand} {reclaiming.caution(cluster)} {steps}"
 
 
 @check
@@ -105,20 +112,20 @@ def quotas(model: Model, options: Options) -> Iterator[Finding]:
                 Severity.CRITICAL if share >= 1 else Severity.WARNING,
                 tuple(member.host.name for member in near),
                 f"The database takes {share:.0%} of its quota.",
-                advice(_making_room(cluster)),
+                advice(_making_room(model, cluster)),
                 tuple(map(_usage, near)),
                 needs=capabilities.all_of(capabilities.takes_writes(cluster), *map(capabilities.has_room, near)),
             )
 
 
-def _making_room(cluster: Cluster) -> str:
+def _making_room(model: Model, cluster: Cluster) -> str:
     if not cluster.has_quorum:
-        return f"Run {_BY_HAND}, or raise the quota."
+        return "Raise quota-backend-bytes. Or get the quorum back, and run diagnose again for the way to make room."
     steps = numbered([*reclaiming.compact(cluster), *reclaiming.defragment(cluster.members)])
-    playbook = (
-        "The playbook raftmend.etcd.defrag does that with raftmend_defrag_compact=true, or you can do it by hand."
+    playbook = playbook_step("make room", "defrag", model.invocation, "raftmend_defrag_compact=true")
+    return (
+        f"Raise quota-backend-bytes, or make room. {playbook} Or do that by hand. {reclaiming.caution(cluster)} {steps}"
     )
-    return f"Raise quota-backend-bytes, or make room. {playbook} {reclaiming.caution(cluster)} {steps}"
 
 
 @check

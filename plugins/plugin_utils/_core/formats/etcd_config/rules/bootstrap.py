@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....common.finding_kinds import Severity
 from ..catalog import CONFLICT, FORCE_NEW_CLUSTER, INITIAL_CLUSTER
 from ..corrections import tidy
-from ..edits import assignment
+from ..edits import assignment, removal
 from ..reading import concern, listed, refusal, shown
 from ..resolve import DISCOVERY, Resolved
 from ..types import Problem
@@ -109,10 +109,13 @@ def forced(resolved: Resolved) -> Iterator[Problem]:
     if resolved.config.enabled("force-new-cluster"):
         key = resolved.key("force-new-cluster")
         summary = f"{key} is true: at its next start this member removes every other from the cluster."
-        advice = f"Remove {key} before the member restarts. Removing it needs no restart."
-        yield concern(
-            FORCE_NEW_CLUSTER, Severity.CRITICAL, summary, advice, [resolved.config.origin("force-new-cluster")]
+        advice = (
+            f"Remove {key} before the member restarts. That edit restarts a static pod, and repair also restarts a "
+            "member that was started with the setting. Otherwise nothing restarts."
         )
+        origin = resolved.config.origin("force-new-cluster")
+        edits = [removal(origin)] if origin else []
+        yield concern(FORCE_NEW_CLUSTER, Severity.CRITICAL, summary, advice, [origin], *edits)
 
 
 RULES = (one_method, initial_cluster, forced)
