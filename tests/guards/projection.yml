@@ -31,8 +31,8 @@
 
 - guard: A rollback fails while etcd still refuses writes.
   file: plugins/plugin_utils/_core/reports/plan.py
-  replace: 'if alarms and run.changes else None'
-  with: 'if False else None'
+  replace: 'elif run.changes and (alarms :='
+  with: 'elif False and (alarms :='
   tests: tests/unit/reports/test_run_ending.py
 
 - guard: A finding that exists does not hide a setting that makes it worse.

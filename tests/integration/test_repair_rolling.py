@@ -66,7 +66,7 @@ def test_with_one_member_down_no_other_is_restarted(lab):
         before = pids(cluster, "node1", "node2"), cluster["node1"].read(ENV)
         for limit in ((), ("--limit", "node1")):
             run = fails(cluster, "repair", *limit, **ROLL, raftmend_allow_downtime=True)
-            assert "etcd on node1 is not restarted: without it 1 of 3 members would be up" in run.output
+            assert "etcd on node1 must not be restarted: without it 1 of 3 members would be up" in run.output
             assert "Bring back node3 first" in run.output
         assert (pids(cluster, "node1", "node2"), cluster["node1"].read(ENV)) == before
 
@@ -86,7 +86,7 @@ def test_a_member_that_dies_halfway_ends_the_roll(lab):
         cluster[second].run("systemctl stop hold")
         run = playbook.finish()
         assert run.rc == 2
-        assert f"STOPPED  {second}: etcd is not restarted: without it 1 of 3 members would be up" in run.output
+        assert f"STOPPED  {second}: etcd must not be restarted: without it 1 of 3 members would be up" in run.output
         assert "does not answer on its peer port" in run.output
         assert (pids(cluster, second, last), cluster[second].read(ENV)) == before
 

@@ -59,7 +59,7 @@ def assert_quiet(cluster):
     [
         ("kill -KILL PID", "killed with SIGKILL, by another process"),
         ("kill -TERM PID", "killed with SIGTERM, by another process"),
-        ("systemctl kill -s KILL etcd", "runs `systemctl kill`"),
+        ("systemctl kill -s KILL etcd", "has systemctl kill it"),
         ("kill -SEGV PID", "keeps crashing by itself"),
     ],
     ids=["kill", "term", "systemctl-kill", "panic"],

@@ -135,7 +135,7 @@ def test_the_alarm_that_a_small_quota_has_raised_goes_with_the_undo(member):
 def test_the_restart_in_an_undo_passes_the_gate(member):
     member.on_start = lambda: member.down_peers.add("c")
     answer = member.restart("refuses writes")
-    assert "could not be undone: etcd is not restarted: without it 1 of 3" in answer["stopped"]
+    assert "could not be undone: etcd must not be restarted: without it 1 of 3" in answer["stopped"]
     assert (member.events, answer["undone"]) == (["start on refuses writes"], False)
 
 

@@ -57,7 +57,7 @@ def test_3_6_reads_der_of_version_2():
 @pytest.mark.parametrize(
     ("form", "words", "advised"),
     [
-        ("PEM", "is PEM", f"`openssl crl -in {CRL} -outform DER -out {CRL}.der`"),
+        ("PEM", "is PEM", f"`openssl crl -in {CRL} -outform DER -out {CRL}.der && cp {CRL}.der {CRL}`"),
         ("PEM, version 1", "version 1", "crlnumber"),
         ("DER, version 1", "version 1", "crlnumber"),
     ],

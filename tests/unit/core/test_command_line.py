@@ -84,7 +84,10 @@ def without_a_quorum():
     scene["node1"].reissue(scene["node1"].paths.server_cert, days=20)
     scene["node2"].crash()
     scene["node3"].crash()
-    return {**scene.evidence(), "inventory": ["/home/alice/hosts"], "command_line": kept("-u alice -e alices_key=x")}
+    evidence = scene.evidence()
+    for name in ("node2", "node3"):
+        evidence["hosts"][name] = {"roles": ["etcd"], "error": "it is unreachable"}
+    return {**evidence, "inventory": ["/home/alice/hosts"], "command_line": kept("-u alice -e alices_key=x")}
 
 
 def test_every_command_of_a_report_has_the_options_and_says_what_it_lacks():

@@ -314,7 +314,9 @@ def test_an_apiserver_that_uses_two_clusters_restarts_once():
 def test_force_new_cluster_is_not_left_for_a_stopped_member():
     world = World()
     world.end("node2", state="inactive")
-    assert "is never set" in refusals(plan_for(world, setting("ETCD_FORCE_NEW_CLUSTER", "true")))["node2"]
+    assert (
+        "never sets force-new-cluster" in refusals(plan_for(world, setting("ETCD_FORCE_NEW_CLUSTER", "true")))["node2"]
+    )
 
 
 def test_a_refusal_that_names_no_request_ends_the_planning(monkeypatch):

@@ -154,7 +154,7 @@ def test_a_learners_peer_url_is_updated_only_where_it_stays_a_learner(release, i
     scene.stored[3] |= {"isLearner": True, "peerURLs": ["https://203.0.113.14:2390"]}
     diagnosis = scene.diagnose()
     (finding,) = (finding for finding in diagnosis.findings if finding.id == "member.peer_url")
-    assert bool(finding.fix.remedies) is ("member update" in finding.fix.text) is is_safe
+    assert bool(finding.fix.remedies) is ("into the member list" in finding.fix.text) is is_safe
     request = Request("move", "", (SetPeerUrls(diagnosis.model.members[3], (scene["node4"].peer_url,)),))
     assert bool(make_plan(diagnosis.model, [request], Options()).steps) is is_safe
 

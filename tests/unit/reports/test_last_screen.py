@@ -45,8 +45,8 @@ def full():
 def test_the_last_message_names_the_host_the_finding_the_cause_and_the_command():
     assert failure_message(report_of(crashed("node2").evidence())).splitlines() == [
         "Critical: 1 critical finding; 2 of 3 members up.",
-        "member.crashed on node2: etcd on node2 has crashed.",
-        "To fix member.crashed: Start it.",
+        "member.down on node2: etcd on node2 has crashed.",
+        "To fix member.down: Start etcd.",
         "On the controller, run the repair (automatic):",
         f"{PLAYBOOK}repair",
     ]
@@ -110,17 +110,17 @@ def test_a_refusal_ends_with_what_to_run(why, last_line):
 
 
 def test_no_second_repair_is_advised_above_a_refusal():
-    assert "member.crashed  (first see below)" in ending("No.", crashed("node3"))[1]
+    assert "member.down  (first see below)" in ending("No.", crashed("node3"))[1]
 
 
 def test_a_repair_that_did_not_help_is_not_the_next_command():
     found, run = crashed("node2").diagnose(), Run("id", "repair", {}, changes=1)
     run.add(make_plan(found.model, requests_for_repair(found, Options()), Options()))
     message = why_failed(run, found, verdict_of(found, Options()), check_mode=False)
-    assert "member.crashed on node2: " in message and message.endswith(f"{PLAYBOOK}diagnose")
+    assert "member.down on node2: " in message and message.endswith(f"{PLAYBOOK}diagnose")
     run.next_step, run.stopped = len(run.steps) - 1, "node2: etcd did not come back.\nits log"
     message = why_failed(run, found, verdict_of(found, Options()), check_mode=False)
-    assert message.startswith("The run stopped (member.crashed). node2: etcd did not come back.\nOn the controller")
+    assert message.startswith("The run stopped (member.down). node2: etcd did not come back.\nOn the controller")
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def check_quorum(
     stored = own.members or target.stored_members
     own_id = own.member_id or target.member_id
     if own_id not in [member["id"] for member in stored]:
-        raise StepFailed(f"etcd is not {verb}, since it cannot be found in the cluster's member list.")
+        raise StepFailed(f"etcd must not be {verb}, since it cannot be found in the cluster's member list.")
     voters = [member for member in stored if not member["is_learner"]]
     others = [member for member in voters if member["id"] != own_id]
     if not others:
@@ -47,7 +47,7 @@ def check_quorum(
         down = [member for member in others if member not in up]
         why = ["{} {}".format(member["name"] or member["id"], health[member["id"]].fault) for member in down]
         raise StepFailed(
-            f"etcd is not {verb}: without it {len(up)} of {len(voters)} members would be up, "
+            f"etcd must not be {verb}: without it {len(up)} of {len(voters)} members would be up, "
             f"and a quorum needs {needed}. " + ("; ".join(why) or "Two members have none to spare") + "."
         )
     # Members that are up may reach each other only through this one. One of them must be able to lead the rest.
@@ -55,7 +55,7 @@ def check_quorum(
     reach = (ids if peers is None else ids & peers | {key} for key in ids for peers in [health[key].peers])
     if all(len(group) < needed for group in reach):
         names = " and ".join(member["name"] for member in up)
-        raise StepFailed(f"etcd is not {verb}: {names} are up, but too few of them reach each other to form a quorum.")
+        raise StepFailed(f"etcd must not be {verb}: {names} are up, but too few reach each other to form a quorum.")
     return up
 
 

@@ -100,7 +100,9 @@ def end_process(context: Context, instruction: EndProcess) -> None:
 
     def check_ended() -> None:
         if launchers.is_alive(process):
-            raise StepFailed(f"Process {pid} was asked to end, and still runs. To force it, run `kill -KILL {pid}`.")
+            raise StepFailed(
+                f"Process {pid} was asked to end, and still runs. On that host, force it: `kill -KILL {pid}`"
+            )
 
     gates.retry_until(check_ended, context.restart_timeout)
 

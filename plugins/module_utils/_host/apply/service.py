@@ -88,7 +88,7 @@ class Service:
             parked = self.stop()
         except (StepFailed, OSError) as failure:
             return f"{self.program} could not be stopped, and clients may read the wrong data from it: {failure}"
-        how = f"It starts again when the host reboots, unless you run `systemctl disable {self.launcher.key}`."
+        how = f"A reboot starts it again. On that host, prevent that: `systemctl disable {self.launcher.key}`"
         how = f"Its manifest is now {parked}." if parked else how
         return f"{self.program} has been stopped, so that no client reads the wrong data. {how}"
 

@@ -158,7 +158,7 @@ class Rolling:
         else:
             cause = f"Bring back {' and '.join(down) or 'the member that is missing'} first."
         raise effect.refuse(
-            f"{member} must not restart now: without it {others} of {cluster.size} members would be up, "
+            f"{member} must not be restarted: without it {others} of {cluster.size} members would be up, "
             f"and a quorum needs {cluster.quorum}. {cause}"
         )
 

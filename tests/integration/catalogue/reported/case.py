@@ -41,12 +41,15 @@ def fails_with(host, *texts):
     return lambda cluster: all(text in cluster.etcd_log(host) for text in texts) and not cluster.etcd_works(host)
 
 
-def after(command, host="node1"):
-    """The step that the advice can only describe, and then the commands that it prints."""
+def after(command, host="node1", follows=True):
+    """The step that the advice can only describe, and then the commands that it prints.
+
+    `follows` is False where the step is another way than that of the commands.
+    """
 
     def mend(cluster, finding):
         cluster[host].run(command)
-        if any(printed_commands(finding)):
+        if follows and any(printed_commands(finding)):
             follow(cluster, finding)
 
     return mend

@@ -147,7 +147,9 @@ CASES = [
         kubelet_says("failed to get sandbox image", "etcd-node1"),
         "node.image",
         "the sandbox image lab.invalid/pause:3.6 is not on the host",
-        mend=after(f"sed -i s/pause:3.6/pause:1/ {CONTAINERD_CONFIG}; systemctl restart containerd kubelet"),
+        mend=after(
+            f"sed -i s/pause:3.6/pause:1/ {CONTAINERD_CONFIG}; systemctl restart containerd kubelet", follows=False
+        ),
     ),
     Case(
         "resolv_conf_absent",
@@ -159,7 +161,10 @@ CASES = [
         kubelet_says("open /run/systemd/resolve/resolv.conf: no such file", "etcd-node1"),
         "node.pod_not_created",
         "kubelet's resolvConf is /run/systemd/resolve/resolv.conf",
-        mend=after(f"sed -i 's,^resolvConf.*,resolvConf: /etc/resolv.conf,' {KUBELET_CONFIG}"),
+        mend=after(
+            f"sed -i 's,^resolvConf.*,resolvConf: /etc/resolv.conf,' {KUBELET_CONFIG}; systemctl restart kubelet",
+            follows=False,
+        ),
     ),
     Case(
         "backup_manifest_wins",

@@ -24,7 +24,7 @@ def retire(model: Model, cluster: Cluster, entry: StoredMember) -> Step:
     """The playbook also takes the member out of every file that names it."""
     if not all(INSTALLERS[member.installer].repairs for member in cluster.members):
         return remove(cluster, entry)
-    return playbook_step("run", "remove_member", model.invocation, f"raftmend_member={entry.id}")
+    return playbook_step("take it out of the cluster", "remove_member", model.invocation, f"raftmend_member={entry.id}")
 
 
 def promote(cluster: Cluster, entry: StoredMember) -> Step:

@@ -30,13 +30,13 @@ def with_consent(model: Model, cluster: Cluster, playbook: str, variable: str | 
 
 def restore_step(model: Model, cluster: Cluster, source: str = "latest", what: str = "the newest backup") -> Step:
     command = with_consent(model, cluster, "restore", f"raftmend_restore_from={source}")
-    return Step(CONTROLLER, f"restore {what}; with --check added, this only shows what would be lost", command)
+    return Step(CONTROLLER, f"restore {what} (add --check first, to see what would be lost)", command)
 
 
 def recovery(model: Model, survivor: Member) -> str:
     cluster = survivor.cluster
     if has_playbooks(cluster):
-        what = "recover the cluster; with --check added, this only shows the plan"
+        what = "recover the cluster (add --check first, to see the plan)"
         return str(Step(CONTROLLER, what, with_consent(model, cluster, "recover")))
     return numbered(_by_its_product(survivor))
 
