@@ -255,7 +255,7 @@ test_fault = catalogue_test(
 )
 
 
-def test_open_ports_and_a_forced_cluster_get_advice(lab):
+def test_open_ports_get_advice_and_a_forced_cluster_is_mended(lab):
     cluster, found = run_faults(lab, PLAIN_LISTENER, NO_CLIENT_AUTH, FORCE_NEW_CLUSTER)
     assert "a read with no certificate was answered" in found.output
 
