@@ -31,7 +31,7 @@ def test_the_gate_opens_only_on_a_quorum_of_other_voters():
 
 def test_members_that_meet_only_through_this_one_are_no_quorum():
     assert gate({"b": PeerHealth(None, {"a", "c"}), "c": PeerHealth(None, {"a", "b"})}) == ["b", "c"]
-    with pytest.raises(StepFailed, match="too few of them reach each other"):
+    with pytest.raises(StepFailed, match="too few reach each other"):
         gate({"b": PeerHealth(None, {"a"}), "c": PeerHealth(None, {"a"})})
 
 
