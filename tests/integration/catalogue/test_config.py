@@ -209,7 +209,7 @@ FORCE_NEW_CLUSTER = Fault(
     lambda cluster: "forcing restart" in cluster["node3"].run(["unshare", "-n", "bash", "-c", REHEARSAL], False).stdout,
     "config.force_new_cluster",
     ["node3"],
-    mode="advice",
+    mode="on_request",
 )
 YAML_TYPE = Fault(
     "yaml-type",
@@ -255,7 +255,7 @@ test_fault = catalogue_test(
 )
 
 
-def test_open_ports_and_a_forced_cluster_get_advice(lab):
+def test_open_ports_get_advice_and_a_forced_cluster_is_mended(lab):
     cluster, found = run_faults(lab, PLAIN_LISTENER, NO_CLIENT_AUTH, FORCE_NEW_CLUSTER)
     assert "a read with no certificate was answered" in found.output
 

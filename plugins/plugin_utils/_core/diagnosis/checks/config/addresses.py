@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from ......module_utils._host.protocol import readdressed
 from ....common.finding_kinds import Kind, Severity
-from ....common.playbook_command import playbook_command
-from ....common.steps import paragraphs
+from ....common.playbook_command import Invocation, playbook_step
+from ....common.steps import numbered, paragraphs
 from ....common.wording import listed
 from ....formats.etcd_config.rules.listeners import LISTENERS
 from ....inventory.options import Options
@@ -70,19 +70,15 @@ def _without_its_id(model: Model, move: Move) -> Fix | None:
     if not member.cluster.has_quorum or not move.is_clear:
         return None
     if member.stored and _lacks_sound_data(member):
-        variable = f"raftmend_member={host}"
-        removal, addition = (
-            playbook_command(name, model.inventory_sources, variable) for name in ("remove_member", "add_member")
+        steps = {
+            "remove_member": "remove the member if its data is gone",
+            "add_member": f"add {host} again, at {listed(move.addresses.values())}",
+        }
+        commands = (
+            playbook_step(what, name, model.invocation, f"raftmend_member={host}") for name, what in steps.items()
         )
-        return advice(
-            paragraphs(
-                [
-                    f"{why_not_start(member, member)} If you can bring its data back, do so and run diagnose again.",
-                    f"On the controller, if its data is gone, remove the member: `{removal}`",
-                    f"On the controller, add {host} again, at {listed(move.addresses.values())}: `{addition}`",
-                ]
-            )
-        )
+        first = f"{why_not_start(member, member)} If you can bring its data back, do so and run diagnose again."
+        return advice(paragraphs([first, numbered(commands)]))
     if not member.stored and member.state is State.STOPPED:
         fix = all_fixes(follow_former_member(model, move))
         text = f"Use {listed(move.addresses.values())} instead, in its settings and certificates. It stays stopped."
@@ -190,7 +186,7 @@ def _follow(model: Model, options: Options, moves: Sequence[Move]) -> Fix:
                 "and run again. If both are to stay, keep etcd off on the copy."
             )
     if unclear := [move for move in moves if not move.is_clear]:
-        return advice(_question(unclear, options))
+        return advice(_question(model.invocation, unclear, options))
     places = ["the settings", "the certificates", "the member list"]
     places += ["kube-apiserver's files"] if cluster.apiservers else []
     new = listed(moves[0].addresses.values()) if len(moves) == 1 else "the new addresses"
@@ -203,7 +199,7 @@ def _follow(model: Model, options: Options, moves: Sequence[Move]) -> Fix:
     return replace(fix, text=text) if fix.remedies else fix
 
 
-def _question(moves: Sequence[Move], options: Options) -> str:
+def _question(invocation: Invocation, moves: Sequence[Move], options: Options) -> str:
     example, sentences = {}, []
     for move in moves:
         member, name = move.member, move.member.host.name
@@ -219,7 +215,8 @@ def _question(moves: Sequence[Move], options: Options) -> str:
                 return f"{name} has only {listed(own)}, as another member's host does. Give it an address of its own."
             example[name] = next(address for address in own if address not in shared)
     variable = json.dumps({"raftmend_new_addresses": example})
-    return f"{' '.join(sentences)} Run again with the right one, such as -e '{variable}'."
+    step = playbook_step("run this, with the right address in it", "diagnose", invocation, variable)
+    return f"{' '.join(sentences)} {step}"
 
 
 def _breaks(moves: Sequence[Move]) -> Iterator[Hashable]:
