@@ -32,17 +32,19 @@ def clocks(model: Model, options: Options) -> Iterator[Finding]:
     limit = options.clock_skew_ms / 1000
     for cluster in model.clusters:
         hosts = list(dict.fromkeys(service.host for service in cluster.services))
-        readings = _readings(cluster)
-        leads = {
-            host: {other: _least(_ahead(host, other, readings)) for other in hosts if other is not host}
-            for host in hosts
-        }
-        quarrels = {host: {other for other, lead in leads[host].items() if abs(lead) > limit} for host in hosts}
-        while any(quarrels.values()):
-            # Of two that disagree, the controller's clock decides.
-            odd = max(hosts, key=lambda host: (len(quarrels[host]), abs(_least(_ahead_of_controller(host)))))
-            yield _finding(odd, {other: leads[odd][other] for other in hosts if other in quarrels[odd]})
-            quarrels = {host: set() if host is odd else others - {odd} for host, others in quarrels.items()}
+        yield from skewed_clocks(hosts, _readings(cluster), limit)
+
+
+def skewed_clocks(hosts: list[Host], readings: dict[tuple[Host, Host], Interval], limit: float) -> Iterator[Finding]:
+    leads = {
+        host: {other: _least(_ahead(host, other, readings)) for other in hosts if other is not host} for host in hosts
+    }
+    quarrels = {host: {other for other, lead in leads[host].items() if abs(lead) > limit} for host in hosts}
+    while any(quarrels.values()):
+        # Of two that disagree, the controller's clock decides.
+        odd = max(hosts, key=lambda host: (len(quarrels[host]), abs(_least(_ahead_of_controller(host)))))
+        yield _finding(odd, {other: leads[odd][other] for other in hosts if other in quarrels[odd]})
+        quarrels = {host: set() if host is odd else others - {odd} for host, others in quarrels.items()}
 
 
 def lead_over(host: Host, other: Host) -> float:
