@@ -12,7 +12,7 @@ from tests.tools.installing import CHECKOUT
 
 VARIABLES = {PREFIX + option.name for option in fields(Options)}
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")), *sorted(CHECKOUT.glob("roles/*/README.md"))]
-FAMILIES = "config|cert|network|member|host|node|apiserver|probe|client|storage|log|installer"
+FAMILIES = "config|cert|network|member|host|node|apiserver|probe|client|storage|log|installer|preflight"
 
 
 def test_the_page_of_findings_is_current():

@@ -9,6 +9,7 @@ from ..common.versions import find_version
 from ..discovery.build import build_model
 from ..discovery.installers.known import INSTALLERS
 from ..evidence.document import Evidence
+from ..evidence.preflight import is_preflight
 from ..inventory.options import Options
 from ..model.cluster import Gap, Model
 from ..model.services import State
@@ -24,6 +25,10 @@ from .remedies import EditFile, EditSettings, Reissue, Remedy, Restart, SetPeerU
 
 
 def diagnose(evidence: Evidence, options: Options) -> Diagnosis:
+    if is_preflight(evidence):
+        from .preflight.judge import judge_preflight
+
+        return judge_preflight(evidence, options)
     target = find_version(options.target_version)
     if options.target_version and not target:
         raise RaftmendError(f"raftmend_target_version must be a release such as 3.6, not {options.target_version!r}.")
