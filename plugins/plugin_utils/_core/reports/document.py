@@ -13,6 +13,7 @@ from ..diagnosis.policy.cis import controls_json
 from ..diagnosis.remedies import Reissue, SetAccess
 from ..diagnosis.verdict import verdict_of
 from ..evidence.document import Evidence
+from ..evidence.preflight import is_preflight
 from ..inventory.options import Options
 from ..model.as_json import cluster_json
 from .as_json import finding_json, gap_json
@@ -28,6 +29,7 @@ def report(diagnosis: Diagnosis, evidence: Evidence, options: Options) -> Json:
         "schema": SCHEMA,
         "collected_at": evidence["collected_at"],
         "anonymized": bool(evidence.get("anonymized")),
+        **({"preflight": True} if is_preflight(evidence) else {}),
         "verdict": {
             "status": verdict.status,
             "text": verdict.text,

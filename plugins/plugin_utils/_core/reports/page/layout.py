@@ -34,6 +34,12 @@ _HEADLINES = {
     "incomplete": "etcd was not fully checked",
     "healthy": "etcd is healthy",
 }
+_PREFLIGHT_HEADLINES = {
+    "critical": "The hosts are not ready for etcd",
+    "warning": "The hosts need attention",
+    "incomplete": "The hosts were not fully checked",
+    "healthy": "The hosts are ready for etcd",
+}
 _CONTROL_TONES = {"pass": "healthy", "fail": "warning", "unknown": "incomplete", "not_applicable": "waived"}
 _CHANGE_TONES = {"new": "warning", "gone": "healthy", "unknown": "incomplete", "changed": "info"}
 _STANDING_TONES = {"leader": "healthy", "follower": "healthy", "learner": "info"}
@@ -43,7 +49,7 @@ _MOST_CHANGES = 100
 
 def render(report: Json, options: Options) -> str:
     style = Markup(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
-    title = f"{_HEADLINES[report['verdict']['status']]}, {dated(report['collected_at'])}"
+    title = f"{_headline(report)}, {dated(report['collected_at'])}"
     main = tag("main", on_lines(filter(None, _sections(report, options))))
     footer = tag("footer.note", "Made by raftmend.etcd. report.json holds all of this and more.")
     head = tag("head", _HEAD, tag("title", title), tag("style", style))
@@ -68,11 +74,15 @@ def _sections(report: Json, options: Options) -> Iterator[Markup | None]:
         )
 
 
+def _headline(report: Json) -> str:
+    return (_PREFLIGHT_HEADLINES if "preflight" in report else _HEADLINES)[report["verdict"]["status"]]
+
+
 def _verdict(report: Json) -> Markup:
     status, clusters = report["verdict"]["status"], report["clusters"]
     tones = [tone(finding) for finding in report["findings"]]
     count, state = headcount(clusters)
-    figures = [(count, f"members {state}")]
+    figures = [] if "preflight" in report else [(count, f"members {state}")]
     figures += [(str(tones.count(severity)), severity) for severity in ("critical", "warning", "info")]
     figures += [(str(tones.count("waived")), "waived")] * ("waived" in tones)
     figures.append((str(len(report["not_checked"])), "not checked"))
@@ -80,7 +90,7 @@ def _verdict(report: Json) -> Markup:
     return tag(
         f"header.{status}",
         note(f"Collected {dated(report['collected_at'])}{anonymized}"),
-        tag("h1", tag("span.sign", SIGNS[status], aria_hidden="true"), _HEADLINES[status]),
+        tag("h1", tag("span.sign", SIGNS[status], aria_hidden="true"), _headline(report)),
         tag("p", report["verdict"]["text"]),
         tag("ul.figures", (tag("li", tag("b", figure), " ", label) for figure, label in figures)),
     )
