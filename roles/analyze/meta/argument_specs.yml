@@ -49,7 +49,7 @@ argument_specs:
         description: Earlier evidence, or an earlier report, to compare with.
         type: str
       raftmend_anonymize:
-        description: Replace host names and addresses in the output of C(diagnose) and C(analyze).
+        description: Replace host names and addresses in the output of C(diagnose), C(preflight) and C(analyze).
         type: bool
         default: false
       raftmend_clock_skew_ms:
