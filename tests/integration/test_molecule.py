@@ -18,6 +18,7 @@ LONG = {
     "recover": 2,
     "defrag": 1,
     "diagnose": 1,
+    "preflight": 1,
 }
 
 
