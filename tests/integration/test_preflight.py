@@ -39,7 +39,6 @@ def preflight(cluster, directory, *args, variables=None, **lines):
         "preflight", *args, vars=USUAL | (variables or {}), inventory=inventory(cluster, directory, **lines)
     )
     assert run.report, run.output
-    print(run.output)
     return run
 
 

@@ -38,6 +38,8 @@ def test_a_host_with_etcd_is_neither_visited_nor_dialled(layout, is_running):
     if not is_running:
         hosts["node2"].found["processes"] = []
     assert hosts.found() == [("etcd_present", "node2")]
+    for anonymize, inventory in ((False, "hosts.ini"), (True, "INVENTORY")):
+        assert f"-i {inventory} raftmend.etcd.diagnose" in hosts.diagnose(anonymize=anonymize).findings[0].fix.text
     assert "node2" not in json.dumps([[*key, request] for key, request in hosts.requests.items()])
 
 

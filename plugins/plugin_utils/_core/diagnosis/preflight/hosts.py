@@ -33,8 +33,9 @@ def unreachable(site: Site, _options: Options) -> Iterator[Finding | Gap]:
             yield Gap("ports, paths, proxies and disk", (each.name,), why, fails=True)
 
 
-def etcd_present(site: Site, _options: Options) -> Iterator[Finding]:
-    command = playbook_command("diagnose", site.model.inventory_sources)
+def etcd_present(site: Site, options: Options) -> Iterator[Finding]:
+    # The path of an inventory tends to name its owner.
+    command = playbook_command("diagnose", () if options.anonymize else site.model.inventory_sources)
     steps = [
         str(Step("the controller", "check that etcd with diagnose", command)),
         "If it is a leftover that no cluster needs, remove it and run preflight again.",
