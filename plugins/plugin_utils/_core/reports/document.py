@@ -12,6 +12,7 @@ from ..diagnosis.policy.cis import controls_json
 from ..diagnosis.remedies import Reissue, SetAccess
 from ..diagnosis.verdict import verdict_of
 from ..evidence.document import Evidence
+from ..evidence.preflight import is_preflight
 from ..inventory.options import Options
 from ..model.as_json import cluster_json
 from .as_json import finding_json, gap_json
@@ -23,17 +24,19 @@ _LONGEST_LINE = 200
 def report(diagnosis: Diagnosis, evidence: Evidence, options: Options) -> Json:
     verdict = verdict_of(diagnosis, options)
     invocation = diagnosis.model.invocation
+    rerun = playbook_command("preflight" if is_preflight(evidence) else "diagnose", invocation)
     return {
         "schema": SCHEMA,
         "collected_at": evidence["collected_at"],
         "anonymized": bool(evidence.get("anonymized")),
+        **({"preflight": True} if is_preflight(evidence) else {}),
         "verdict": {
             "status": verdict.status,
             "text": verdict.text,
             "failed": verdict.fails,
             "fail_on": options.fail_on,
         },
-        "rerun": {"command": playbook_command("diagnose", invocation), "withheld": list(invocation.withheld)},
+        "rerun": {"command": rerun, "withheld": list(invocation.withheld)},
         "findings": [described_finding(finding, invocation) for finding in diagnosis.findings],
         "not_checked": [{**gap_json(gap), "fails": gap.fails} for gap in diagnosis.gaps],
         **({"controls": controls_json(diagnosis.model)} if options.profile else {}),

@@ -36,6 +36,12 @@ _HEADLINES = {
     "incomplete": "etcd was not fully checked",
     "healthy": "etcd is healthy",
 }
+_PREFLIGHT_HEADLINES = {
+    "critical": "The hosts are not ready for etcd",
+    "warning": "The hosts need attention",
+    "incomplete": "The hosts were not fully checked",
+    "healthy": "The hosts are ready for etcd",
+}
 _CONTROL_TONES = {"pass": "healthy", "fail": "warning", "unknown": "incomplete", "not_applicable": "waived"}
 _CHANGE_TONES = {"new": "warning", "gone": "healthy", "unknown": "incomplete", "changed": "info"}
 _STANDING_TONES = {"leader": "healthy", "follower": "healthy", "learner": "info"}
@@ -77,6 +83,8 @@ def _sections(report: Json, options: Options) -> Iterator[Markup | None]:
 def _headline(report: Json) -> str:
     """It tells a cluster that is down from one that still serves."""
     verdict, clusters = report["verdict"], report["clusters"]
+    if "preflight" in report:
+        return _PREFLIGHT_HEADLINES[verdict["status"]]
     if verdict["status"] != "critical" or not clusters:
         return _HEADLINES[verdict["status"]]
     stricken = [cluster for cluster in clusters if not cluster["has_quorum"]]
@@ -103,7 +111,7 @@ def _verdict(report: Json) -> Markup:
     status, clusters = report["verdict"]["status"], report["clusters"]
     tones = [tone(finding) for finding in report["findings"]]
     count, state = headcount(clusters)
-    figures = [(count, f"members {state}")]
+    figures = [] if "preflight" in report else [(count, f"members {state}")]
     figures += [(str(tones.count(severity)), severity) for severity in ("critical", "warning", "info")]
     figures += [(str(tones.count("waived")), "waived")] * ("waived" in tones)
     figures.append((str(len(report["not_checked"])), "not checked"))
