@@ -63,6 +63,9 @@ def _cluster(members: list[Member]) -> Cluster:
     present = present or members
     configured = max(len(parse_initial_cluster(member.config.text("initial-cluster"))) for member in present)
     cluster.size = sum(not entry.is_learner for entry in cluster.stored) or max(configured, len(present))
+    cluster.unread = _unread_voters(cluster)
+    if not cluster.stored and len(cluster.unread) > len(members):
+        cluster.size = max(cluster.size, len(members) + len(cluster.unread))
     _follow_stored_urls(cluster)
     return cluster
 
@@ -136,7 +139,23 @@ def count_voters(cluster: Cluster) -> None:
     voters = [member for member in cluster.members if _has_a_vote(member)]
     missing = sum(not runs_for_its_cluster(member) for member in voters) + len(silent_voters(cluster))
     cluster.missing = min(missing, cluster.size - cluster.up)
-    cluster.leaderless = sum(runs_for_its_cluster(member) and _has_no_leader(member) for member in voters)
+    cluster.leaderless = sum(runs_for_its_cluster(member) and has_no_leader(member) for member in voters)
+
+
+def _unread_voters(cluster: Cluster) -> tuple[StoredMember, ...]:
+    if cluster.stored:
+        found = {member.stored for member in cluster.members}
+        return tuple(entry for entry in cluster.stored if entry not in found and not entry.is_learner)
+    names = {member.name for member in cluster.members}
+    entries = max(map(_members_by_its_files, cluster.members), key=len)
+    return tuple(entry for entry in entries if entry.name not in names)[: max(0, len(entries) - len(cluster.members))]
+
+
+def _members_by_its_files(member: Member) -> list[StoredMember]:
+    """The database knows better: the initial-cluster of kubeadm's first node names that node alone."""
+    if (database := member.data.database) and database.members:
+        return [StoredMember(each["id"], each["name"], tuple(each["peer_urls"])) for each in database.members]
+    return [StoredMember("", *pair) for pair in parse_initial_cluster(member.config.text("initial-cluster")).items()]
 
 
 def _has_a_vote(member: Member) -> bool:
@@ -148,7 +167,7 @@ def runs_for_its_cluster(member: Member) -> bool:
     return member.state is State.RUNNING and is_own and not (member.process and member.process.frozen)
 
 
-def _has_no_leader(member: Member) -> bool:
+def has_no_leader(member: Member) -> bool:
     """One that has had no quorum since its start answers on its peer port alone."""
     status = member.status
     waits = status.members and status.errors.get("client", {}).get("reason") == "timeout"

@@ -41,6 +41,8 @@ class Cluster:
     # How many voters are known not to run for this cluster, and how many run and say that they have no leader.
     missing: int = 0
     leaderless: int = 0
+    # The voters that were found on no host. Without a stored list, those that a member's files name.
+    unread: tuple[StoredMember, ...] = ()
 
     @property
     def quorum(self) -> int:
@@ -58,6 +60,11 @@ class Cluster:
     def has_lost_quorum(self) -> bool:
         """More than a lack of `has_quorum`, which may only mean that no member could be asked."""
         return self.size > 1 and not self.has_quorum and self.running - self.leaderless < self.quorum
+
+    @property
+    def is_out_of_sight(self) -> bool:
+        """Most voters were not read, as on one node's console, and no member that was can say whether they serve."""
+        return not self.has_quorum and len(self.unread) > len(self.members)
 
     @property
     def leader(self) -> Member | None:
@@ -98,6 +105,8 @@ class Cluster:
         """What it means that members are down."""
         if self.up >= self.size:
             return None
+        if self.is_out_of_sight and not self.has_lost_quorum:
+            return "most members were not read, so it is not known whether the cluster serves"
         count = f"{self.up} of {self.size} members {'is' if self.up == 1 else 'are'} up"
         if self.size == 1:
             return "the only member is down"

@@ -15,6 +15,7 @@ from ....module_utils._host.protocol import (
 from ..diagnosis.checks.member.members import incoming
 from ..diagnosis.checks.member.start_rule import keeps_learners, why_peer_url_stays
 from ..diagnosis.remedies import ExtendCa, Restart
+from ..discovery.grouping import has_no_leader
 from ..inventory.options import Options
 from ..model.addresses import LISTEN
 from ..model.cluster import Cluster
@@ -124,7 +125,9 @@ class Rolling:
         return apiserver.state is State.RUNNING and any(link.works for link in apiserver.links) and self._has_quorum()
 
     def _has_quorum(self) -> bool:
-        return self._cluster.has_quorum or not self._cluster.members
+        """Whether a kube-apiserver may be served, also by members that were not read."""
+        cluster = self._cluster
+        return cluster.has_quorum or not cluster.members or (cluster.is_out_of_sight and not cluster.has_lost_quorum)
 
     def _rejoining(self) -> Iterator[Step]:
         """New certificates bring a running member back by themselves, within seconds."""
@@ -164,18 +167,35 @@ class Rolling:
         running = sum(member.state is State.RUNNING for member in self._cluster.members)
         unknown = self._cluster.size - len(self._cluster.members)
         for member, effect in restarting:
+            self._check_nothing_is_guessed(member, effect)
             # Running members that cannot be asked may have a quorum, so their files are written only after the gate.
             if member.state is not State.RUNNING or running + unknown < self._cluster.quorum:
                 yield from self._writer.ahead_of_start(effect)
         for effect in _in_order_without_quorum([effect for _unused, effect in restarting]):
-            meanwhile = "the cluster is down" if self._cluster.has_quorum else "there is no quorum to lose"
-            yield self._restart(effect, meanwhile, together=True)
+            yield self._restart(effect, self._without_a_roll(), together=True)
         yield from for_a_quorum
         for member, effect in restarting:
             instruction = VerifyStart(
                 at_new_addresses(target(member, effect.after, self._cluster), effect, self._effects)
             )
             yield Step(member.host.name, "wait for etcd to join a quorum", (instruction,))
+
+    def _check_nothing_is_guessed(self, member: Member, effect: Effect) -> None:
+        """One that is down, or says that it has no leader, is missed by no quorum. Any other may be."""
+        if self._cluster.is_out_of_sight and member.state is State.RUNNING and not has_no_leader(member):
+            raise effect.refuse(
+                f"{member} is not restarted. It runs but does not answer, and most other members were not read. "
+                "So the cluster may need it for its quorum. Run again with an inventory that reaches every member."
+            )
+
+    def _without_a_roll(self) -> str:
+        cluster = self._cluster
+        if cluster.has_quorum:
+            return "the cluster is down"
+        if cluster.is_out_of_sight:
+            return "the other members were not read, and this step leaves them alone"
+        is_certain = cluster.has_lost_quorum or cluster.running == cluster.leaderless
+        return "there is no quorum to lose" if is_certain else "it is not known whether the cluster has a quorum"
 
     def _restart(self, effect: Effect, availability: str, together: bool = False) -> Step:
         service = effect.before
