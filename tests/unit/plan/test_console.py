@@ -79,17 +79,21 @@ def test_the_database_tells_of_members_that_the_settings_do_not_name():
     scene = Scene("kubeadm")
     scene["node1"].set({"initial-cluster": f"node1={scene['node1'].peer_url}"})
     scene["node1"].crash()
-    stored = [{"id": f"{each.member_id:x}", "name": each.name, "peer_urls": [each.peer_url]} for each in scene.members]
+    scene["node1"].storage["member_id"] = "a1"
+    stored = [{"id": f"{each.member_id:x}", "name": "", "peer_urls": [each.peer_url]} for each in scene.members]
     evidence = with_data(scene, node1={"database": {"path": "/var/lib/etcd/member/snap/db", "members": stored}})
     evidence["hosts"] = {"node1": evidence["hosts"]["node1"]}
     diagnosis = scene.diagnose(evidence)
-    assert blind_spots(diagnosis) == [("node2", "node3")]
+    assert blind_spots(diagnosis) == [("203.0.113.12", "203.0.113.13")]
     assert diagnosis.model.clusters[0].size == 3
 
 
 def test_a_member_that_is_up_speaks_for_the_cluster():
     scene = Scene()
-    diagnosis = scene.diagnose(seen_from(scene, "node2"))
+    evidence = seen_from(scene, "node2")
+    assert {finding.id for finding in scene.findings(evidence)} == {"installer.inventory"}
+    assert scene.findings(evidence | {"inventory": ["node2,"]}) == []
+    diagnosis = scene.diagnose(evidence)
     assert [gap.hosts for gap in diagnosis.gaps] == [("etcd1",), ("etcd3",)]
     assert not diagnosis.model.clusters[0].is_out_of_sight
 

@@ -147,14 +147,18 @@ def _unread_voters(cluster: Cluster) -> tuple[StoredMember, ...]:
         found = {member.stored for member in cluster.members}
         return tuple(entry for entry in cluster.stored if entry not in found and not entry.is_learner)
     names = {member.name for member in cluster.members}
+    ids = {member.storage.member_id for member in cluster.members}
     entries = max(map(_members_by_its_files, cluster.members), key=len)
-    return tuple(entry for entry in entries if entry.name not in names)[: max(0, len(entries) - len(cluster.members))]
+    others = tuple(entry for entry in entries if entry.name not in names and entry.id not in ids)
+    return others[: max(0, len(entries) - len(cluster.members))]
 
 
 def _members_by_its_files(member: Member) -> list[StoredMember]:
     """The database knows better: the initial-cluster of kubeadm's first node names that node alone."""
     if (database := member.data.database) and database.members:
-        return [StoredMember(each["id"], each["name"], tuple(each["peer_urls"])) for each in database.members]
+        # After a restore by etcd 3.4 it has each member twice.
+        by_urls = {tuple(each["peer_urls"]): each for each in database.members}
+        return [StoredMember(each["id"], each["name"], urls) for urls, each in by_urls.items()]
     return [StoredMember("", *pair) for pair in parse_initial_cluster(member.config.text("initial-cluster")).items()]
 
 

@@ -22,6 +22,11 @@ class StoredMember:
     client_urls: tuple[str, ...] = ()
     is_learner: bool = False
 
+    @property
+    def label(self) -> str:
+        """Its name, or else the host of its peer URL. A database holds no name for a member that joined later."""
+        return self.name or next((url.partition("//")[2].rpartition(":")[0] for url in self.peer_urls), self.id)
+
 
 @dataclass(eq=False)
 class Cluster:

@@ -15,7 +15,7 @@ from .members import host_of
 def out_of_sight(model: Model, _options: Options) -> Iterator[Gap]:
     for cluster in model.clusters:
         # A host of the inventory that could not be read has a gap already.
-        others = [entry.name or entry.id for entry in cluster.unread if not host_of(model, entry)]
+        others = [entry.label for entry in cluster.unread if not host_of(model, entry)]
         if cluster.is_out_of_sight and others:
             yield Gap(
                 "whether the cluster serves",
