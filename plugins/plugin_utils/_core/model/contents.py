@@ -44,6 +44,8 @@ class Contents:
     # How many v2 keys and directories lie at the top, by the API and by the newest raft snapshot.
     v2_served: int | None = None
     v2_saved: int | None = None
+    # Its host has looked for them. It does so only ahead of an upgrade, or where a start would refuse them.
+    v2_asked: bool = False
 
 
 def contents_of(member: Member) -> Contents:
@@ -58,6 +60,7 @@ def contents_of(member: Member) -> Contents:
         too_large=hashes.get("too_large"),
         v2_served=v2.get("served"),
         v2_saved=v2.get("saved"),
+        v2_asked=bool(v2),
     )
 
 

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from datetime import datetime, timezone
 
 from ..common.finding_kinds import FixMode, Severity
 from ..common.json_type import Json
 from ..common.playbook_command import playbook_command
+from ..diagnosis.checks.member.members import quota_of
 from ..diagnosis.findings import Diagnosis, Finding
 from ..diagnosis.policy.cis import controls_json
 from ..diagnosis.remedies import Reissue, SetAccess
 from ..diagnosis.verdict import verdict_of
 from ..evidence.document import Evidence
+from ..formats.x509.certificate import format_time
 from ..inventory.options import Options
 from ..model.as_json import cluster_json
+from ..model.backup_timer import has_timer, timer_of
+from ..model.cluster import Cluster
+from ..model.host import Host
 from .as_json import finding_json, gap_json
 
 SCHEMA = 1
@@ -37,8 +43,23 @@ def report(diagnosis: Diagnosis, evidence: Evidence, options: Options) -> Json:
         "findings": [_finding(finding, inventory) for finding in diagnosis.findings],
         "not_checked": [{**gap_json(gap), "fails": gap.fails} for gap in diagnosis.gaps],
         **({"controls": controls_json(diagnosis.model)} if options.profile else {}),
-        "clusters": [cluster_json(cluster, defaults=bool(options.rules)) for cluster in diagnosis.model.clusters],
+        "backups": [_backups(host) for host in diagnosis.model.hosts.values() if has_timer(host)],
+        "clusters": [_cluster(cluster, options) for cluster in diagnosis.model.clusters],
     }
+
+
+def _cluster(cluster: Cluster, options: Options) -> Json:
+    described = cluster_json(cluster, defaults=bool(options.rules))
+    for member, entry in zip(cluster.members, described["members"], strict=True):
+        quota = quota_of(member.live_config)
+        entry["quota_bytes"] = quota if quota > 0 else None
+    return described
+
+
+def _backups(host: Host) -> Json:
+    good = timer_of(host).get("good")
+    saved = good and format_time(datetime.fromtimestamp(good["time"], timezone.utc))
+    return {"host": host.name, "last_success": saved or None}
 
 
 def _finding(finding: Finding, inventory: Sequence[str]) -> Json:

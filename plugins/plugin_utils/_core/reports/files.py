@@ -6,6 +6,7 @@ import json
 
 from ..common.errors import RaftmendError
 from ..common.json_type import Json
+from ..common.versions import find_version
 from ..diagnosis.diagnose import diagnose
 from ..diagnosis.findings import Diagnosis
 from ..evidence.document import Evidence
@@ -22,9 +23,13 @@ def documents(
 ) -> tuple[Json, Evidence]:
     """The report and the evidence, as they are to be published. `baseline` is an earlier one of either."""
     described = report(diagnosis, evidence, options)
+    if target := find_version(options.target_version):
+        from .upgrade import upgrade_json
+
+        described["upgrade"] = upgrade_json(diagnosis, evidence, options, target)
     if baseline:
         described["changes"] = _changes(baseline, described, options)
-        described["clusters"] = described.pop("clusters")
+    described["clusters"] = described.pop("clusters")
     if not options.anonymize:
         return described, evidence
     from .anonymous.documents import anonymize
