@@ -1,10 +1,13 @@
 ---
 - name: Analyze saved evidence
-  hosts: localhost
+  hosts: "{{ query('raftmend.etcd.scope', 'controller') }}"
   strategy: linear
   gather_facts: false
   become: false
   tasks:
+    - name: Check the tags
+      ansible.builtin.import_tasks: tasks/check_tags.yml
+
     - name: Analyze
       ansible.builtin.import_role:
         name: raftmend.etcd.analyze

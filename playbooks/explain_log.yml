@@ -1,10 +1,13 @@
 ---
 - name: Explain a log file
-  hosts: localhost
+  hosts: "{{ query('raftmend.etcd.scope', 'controller') }}"
   strategy: linear
   gather_facts: false
   become: false
   tasks:
+    - name: Check the tags
+      ansible.builtin.import_tasks: tasks/check_tags.yml
+
     - name: Explain the log
       ansible.builtin.import_role:
         name: raftmend.etcd.explain_log

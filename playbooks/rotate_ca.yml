@@ -7,6 +7,9 @@
   vars:
     raftmend_workers: true
   tasks:
+    - name: Check the tags
+      ansible.builtin.import_tasks: tasks/check_tags.yml
+
     - name: Rotate
       ansible.builtin.import_role:
         name: raftmend.etcd.rotate_ca

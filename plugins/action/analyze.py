@@ -5,10 +5,12 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.base import Action
 from ..plugin_utils._ansible.reporting import begin_run, publish
+from ..plugin_utils._ansible.results import role_result
 from ..plugin_utils._ansible.saved import load_evidence
 from ..plugin_utils._core.common.errors import RaftmendError
 from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.diagnosis.diagnose import diagnose
+from ..plugin_utils._core.diagnosis.suspects import suspects
 
 
 class ActionModule(Action):
@@ -16,15 +18,18 @@ class ActionModule(Action):
     argument_spec = {"source": {"type": "str", "default": "hosts", "choices": ["hosts", "file"]}}
 
     def act(self) -> Json:
-        report = self._from_file() if self.arguments["source"] == "file" else self._from_hosts()
+        role = "analyze" if self.arguments["source"] == "file" else "diagnose"
+        try:
+            report, at_fault = (self._from_file(), []) if role == "analyze" else self._from_hosts()
+        except RaftmendError as error:
+            return role_result(self, role, None, str(error))
         verdict = report["verdict"]
-        # Ansible prints a failed task's whole result, which would bury what was just shown.
-        details = {} if verdict["failed"] else {key: report[key] for key in ("findings", "not_checked")}
-        return {"failed": verdict["failed"], "msg": verdict["text"], **details}
+        return role_result(self, role, report, verdict["text"] if verdict["failed"] else None, at_fault)
 
-    def _from_hosts(self) -> Json:
+    def _from_hosts(self) -> tuple[Json, list[str]]:
         evidence = self.workspace.evidence()
-        return publish(self, diagnose(evidence, self.options), evidence)
+        diagnosis = diagnose(evidence, self.options)
+        return publish(self, diagnosis, evidence), suspects(diagnosis)
 
     def _from_file(self) -> Json:
         begin_run(self, offline=True)

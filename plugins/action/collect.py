@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.base import HostError
 from ..plugin_utils._ansible.visiting import Visitor
+from ..plugin_utils._ansible.workspace import REFUSAL
 from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.evidence.machines import one_entry_per_machine
 
@@ -13,7 +14,7 @@ class ActionModule(Visitor):
     argument_spec = {"visit": {"type": "str", "required": True, "choices": ["find", "inspect"]}}
 
     def act(self) -> Json:
-        roles = self.workspace.roles()
+        roles = {} if self.workspace.load(REFUSAL) else self.workspace.roles()
         if self.host not in roles:
             return {"skipped": True}
         if self.arguments["visit"] == "find":

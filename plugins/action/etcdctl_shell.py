@@ -16,6 +16,7 @@ class ActionModule(SingleHostAction):
         "state": {"type": "str", "default": "present", "choices": ["present", "absent"]},
         **{name: {"type": "str"} for name in SETTINGS},
     }
+    empty_result = {"path": PROFILE, "notes": []}
 
     def act(self) -> Json:
         given = {name: self.arguments[name] for name in SETTINGS if self.arguments[name]}

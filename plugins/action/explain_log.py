@@ -16,6 +16,7 @@ from ..plugin_utils._core.formats.logs.render import render, summarise, to_json
 class ActionModule(Action):
     _requires_connection = False
     argument_spec = {"path": {"type": "str"}}
+    empty_result = {"groups": []}
 
     def act(self) -> Json:
         path = self.arguments["path"] or self.options.log

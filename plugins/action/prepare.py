@@ -14,5 +14,6 @@ class ActionModule(Action):
     _requires_connection = False
 
     def act(self) -> Json:
-        prepare_collection(self)
+        with self.workspace.keeping_refusal():
+            prepare_collection(self)
         return {}

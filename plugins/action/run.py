@@ -23,18 +23,17 @@ class ActionModule(RunAction):
         stage = self.arguments["stage"]
         if stage != "prepare":
             return plan_next_round(self) if stage == "plan" else conclude(self)
-        prepare_collection(self)
-        if self.arguments["operation"]:
-            self._begin(self.arguments["operation"])
+        command, to_lock = self.arguments["operation"], []
+        with self.workspace.keeping_refusal():
+            prepare_collection(self)
+            if command and self.options.anonymize:
+                raise RaftmendError(
+                    "raftmend_anonymize works with diagnose and analyze. A change shows real names: "
+                    "run it without, then analyze its evidence.json."
+                )
+            to_lock = [host for host, roles in self.workspace.roles().items() if roles != ["client"]]
+        if command:
+            run = self.new_run(command)
+            run.lock_attempts = [] if self._task.check_mode else to_lock
+            self.save_run(run)
         return {}
-
-    def _begin(self, command: str) -> None:
-        if self.options.anonymize:
-            raise RaftmendError(
-                "raftmend_anonymize works with diagnose and analyze. A change shows real names: "
-                "run it without, then analyze its evidence.json."
-            )
-        run = self.new_run(command)
-        if not self._task.check_mode:
-            run.lock_attempts = [host for host, roles in self.workspace.roles().items() if roles != ["client"]]
-        self.save_run(run)

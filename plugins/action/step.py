@@ -16,7 +16,9 @@ class ActionModule(RunAction):
         if self.arguments["lock"] == "take":
             return self._try_lock()
         if self.arguments["lock"] == "release":
-            self.stepper(self.load_run()).release(self.host)
+            # A run that was refused has locked nothing, and its variables may be wrong.
+            if (run := self.load_run()).hosts_to_release:
+                self.stepper(run).release(self.host)
             return {}
         return self._take_step(self.arguments["index"])
 

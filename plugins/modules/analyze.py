@@ -8,7 +8,7 @@ version_added: 0.1.0
 author: The raftmend.etcd maintainers (@raftmend)
 description:
   - A part of the roles C(raftmend.etcd.diagnose) and C(raftmend.etcd.analyze), and not a stable interface.
-  - It prints the findings, and fails if one reaches C(raftmend_fail_on) or an etcd host went unchecked.
+  - It prints the findings, and returns the role's result. A later task of the role fails if that says so.
 extends_documentation_fragment: raftmend.etcd.attributes
 options:
   source:
@@ -27,12 +27,12 @@ EXAMPLES = r"""
 RETURN = r"""
 findings:
   description: As in C(report.json).
-  returned: success
+  returned: always
   type: list
   elements: dict
 not_checked:
   description: As in C(report.json).
-  returned: success
+  returned: always
   type: list
   elements: dict
 """

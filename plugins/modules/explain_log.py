@@ -38,7 +38,7 @@ EXAMPLES = r"""
 RETURN = r"""
 groups:
   description: Like lines, faults first.
-  returned: success
+  returned: always
   type: list
   elements: dict
   sample:

@@ -9,7 +9,7 @@ author: The raftmend.etcd maintainers (@raftmend)
 description:
   - A part of the role C(raftmend.etcd.collect), and not a stable interface.
   - It refuses a misspelt C(raftmend_) variable, an empty inventory, the C(free) strategy and C(serial), and removes the
-    reports of an earlier run.
+    reports of an earlier run. The task that asks for the evidence reports the refusal.
 extends_documentation_fragment: raftmend.etcd.attributes
 """
 

@@ -14,8 +14,8 @@ options:
     description:
       - V(prepare) does what M(raftmend.etcd.prepare) does, and begins the run.
       - V(plan) asks the operation for its next round, once every host that has a service is locked.
-      - V(conclude) diagnoses the latest evidence and writes the reports. It fails if the run stopped, if something
-        that it set out to do was refused, or if a critical finding remains.
+      - V(conclude) diagnoses the latest evidence and writes the reports. It returns the role's result. A later task
+        of the role fails if that says so.
     type: str
     required: true
     choices: [prepare, plan, conclude]

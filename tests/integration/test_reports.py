@@ -196,5 +196,6 @@ def test_a_misspelt_id_stops_the_run_early_and_leaves_no_old_report(playbook, tm
     run = playbook("diagnose", "-i", "hosts.ini", ignore=[{"id": "cert.expirng", "reason": "known"}])
     assert run.returncode == 2
     assert "Did you mean cert.expiring?" in run.stdout
-    assert run.stdout.count("TASK [") == 1
+    visits = run.stdout.partition("Find etcd and kube-apiserver")[2].partition(": Diagnose]")[0]
+    assert set(re.findall(r"^(\w+): \[", visits, re.MULTILINE)) == {"skipping"}
     assert [path.name for path in (tmp_path / "raftmend-report").iterdir()] == ["evidence.json"]

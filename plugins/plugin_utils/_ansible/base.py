@@ -45,6 +45,8 @@ class Action(ActionBase):
     _supports_check_mode = True
     # As for a module. The checked values are in `self.arguments`.
     argument_spec: Json | None = None
+    # What the result still holds when the task fails, so that a playbook can read it.
+    empty_result: Json | None = None
 
     def act(self) -> Json:
         raise NotImplementedError
@@ -59,7 +61,7 @@ class Action(ActionBase):
             result = {**result, "changed": False, **plain(self.act())}
         except RaftmendError as error:
             outcome = "unreachable" if isinstance(error, HostError) and error.unreachable else "failed"
-            result = {**result, outcome: True, "msg": "\n".join(map(printable, str(error).split("\n")))}
+            result = {**result, **(self.empty_result or {}), outcome: True, "msg": as_printable(str(error))}
         finally:
             if self._requires_connection:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
@@ -134,6 +136,10 @@ class Action(ActionBase):
     @staticmethod
     def paint(tone: str, text: str) -> str:
         return str(stringc(text, _COLOURS[tone]))
+
+
+def as_printable(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def last_line(said: object) -> str:

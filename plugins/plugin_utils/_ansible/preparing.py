@@ -7,6 +7,10 @@ from .._core.common.wording import listed
 from .._core.inventory.scope import roles_by_host
 from .base import Action
 from .reporting import begin_run, short_path
+from .workspace import REFUSAL
+
+# Without quotes, which Ansible would print escaped.
+_ON_A_CONSOLE = "ansible-playbook -i $(hostname), -c local raftmend.etcd.diagnose -e raftmend_etcd_group=all"
 
 
 def prepare_collection(action: Action) -> None:
@@ -14,6 +18,11 @@ def prepare_collection(action: Action) -> None:
     begin_run(action)
     options, variables = action.options, action.variables
     _refuse_partial_views(action)
+    action.workspace.save(REFUSAL, None)
+    if not variables["groups"]["all"]:
+        raise RaftmendError(
+            f"There is no inventory. Give yours with -i. To diagnose the host that you are on, run: {_ON_A_CONSOLE}"
+        )
     roles = roles_by_host(variables["groups"], options, variables["ansible_play_hosts_all"])
     if not roles:
         raise RaftmendError(

@@ -48,7 +48,9 @@ def _file_options(action: Action) -> Options:
 def _clear(options: Options, names: tuple[str, ...]) -> None:
     # A baseline that is a report has been read by now, and would pass for this run's.
     inputs = {name: [options.evidence] if name in REPORTS else [options.evidence, options.baseline] for name in names}
-    remove_output(options, (name for name in names if not is_among(options, name, inputs[name])))
+    # `publish` warns of a directory that cannot be written.
+    with suppress(RaftmendError):
+        remove_output(options, (name for name in names if not is_among(options, name, inputs[name])))
 
 
 def publish(
@@ -61,16 +63,26 @@ def publish(
 
     options = action.options
     report, evidence = documents(diagnosis, evidence, options, load_baseline(action))
-    text = render(report, action.paint)
+    text, unwritten = render(report, action.paint), ""
     try:
         files, warning = _sparing_inputs(report_files(report, evidence, options), options, offline)
         directory = write_output(options, files)
         text += printable(f"  Reports: {short_path(str(directory))}/") + warning
+    except RaftmendError as error:
+        unwritten = printable(f"WARNING  This run has left no reports, and any that are there are old. {error}")
     finally:
-        # In an outage the findings matter more than a directory that cannot be written.
-        if not quiet:
-            action.say(text)
+        # In an outage the findings matter more than the files.
+        blocks = [unwritten] if quiet else [text, unwritten, _upgrade_answer(action, report)]
+        if any(blocks):
+            action.say("\n\n".join(filter(None, blocks)))
     return report
+
+
+def _upgrade_answer(action: Action, report: Json) -> str:
+    if not (upgrade := report.get("upgrade")):
+        return ""
+    answer = action.paint("healthy" if upgrade["ready"] else "warning", printable(upgrade["text"]))
+    return "\n".join([answer, *(f"  {printable(reason)}" for reason in upgrade["reasons"])])
 
 
 def _sparing_inputs(files: dict[str, str], options: Options, offline: bool) -> tuple[dict[str, str], str]:

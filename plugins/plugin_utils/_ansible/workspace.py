@@ -14,9 +14,14 @@ from typing import Any
 
 from ansible import constants
 
+from .._core.common.errors import RaftmendError
 from .._core.evidence.document import Evidence, new_evidence
 
 HOSTS_TO_RELEASE = "hosts to release"
+# Why no collection may begin.
+REFUSAL = "refusal"
+# Why the latest role fails, and on which hosts. No variable can hide these, as an extra variable hides a result.
+FAILURE, FAILING_HOSTS = "failure", "failing hosts"
 
 
 class Workspace:
@@ -45,6 +50,17 @@ class Workspace:
             fcntl.flock(stream, fcntl.LOCK_EX)
             yield
 
+    @contextmanager
+    def keeping_refusal(self) -> Iterator[None]:
+        """It is raised again for whoever wants the evidence. So a role reaches its last tasks, and leaves a result."""
+        try:
+            yield
+        except RaftmendError as error:
+            self.save(REFUSAL, str(error))
+
+    def was_visited(self, host: str) -> bool:
+        return self._path(f"host {host}").exists()
+
     def _path(self, name: str) -> Path:
         return self.directory / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.json"
 
@@ -61,6 +77,8 @@ class Workspace:
 
     def evidence(self, hosts: Iterable[str] | None = None) -> Evidence:
         """Of the latest collection, for these hosts or for all."""
+        if why := self.load(REFUSAL):
+            raise RaftmendError(why)
         scope = self.load("scope")
         unvisited = "Ansible did not visit it; look for an error in its connection variables above"
         entries = {

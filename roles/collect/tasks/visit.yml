@@ -10,20 +10,16 @@
       raftmend.etcd.collect:
         visit: find
 
-    - name: Find them on hosts outside the play
+    # Both visits in one task, since each task costs time even where it has nothing to do.
+    - name: Visit the hosts outside the play
       raftmend.etcd.collect:
-        visit: find
-      delegate_to: "{{ item }}"
-      loop: "{{ query('raftmend.etcd.scope', 'absent') }}"
+        visit: "{{ item.0 }}"
+      delegate_to: "{{ item.1 }}"
+      loop: "{{ ['find', 'inspect'] | product(query('raftmend.etcd.scope', 'absent')) | list }}"
+      loop_control:
+        label: "{{ item.0 }}"
       run_once: true  # noqa: run-once[task]
 
     - name: Read certificates and try every path
       raftmend.etcd.collect:
         visit: inspect
-
-    - name: Read and try them on hosts outside the play
-      raftmend.etcd.collect:
-        visit: inspect
-      delegate_to: "{{ item }}"
-      loop: "{{ query('raftmend.etcd.scope', 'absent') }}"
-      run_once: true  # noqa: run-once[task]

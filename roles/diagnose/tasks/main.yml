@@ -8,3 +8,11 @@
   raftmend.etcd.analyze:
   register: diagnose_result
   run_once: true  # noqa: run-once[task]
+
+- name: End
+  ansible.builtin.import_role:
+    name: raftmend.etcd.collect
+    tasks_from: end
+    rolespec_validate: false
+  vars:
+    collect_result_name: diagnose_result

@@ -7,18 +7,42 @@ from dataclasses import replace
 from ..._core.common.errors import RaftmendError
 from ..._core.common.json_type import Json
 from ..._core.diagnosis.diagnose import diagnose
+from ..._core.diagnosis.suspects import suspects
 from ..._core.diagnosis.verdict import verdict_of, without_former_hosts
-from ..._core.inventory.options import Options
 from ..._core.operations.engine.run import Run
 from ..._core.operations.known import OPERATIONS
 from ..._core.reports.plan import closing, why_failed
 from ..output import write_output
 from ..reporting import publish, short_path
-from .stepping import RunAction, as_printable
+from ..results import role_result
+from .stepping import RunAction
 
 
 def conclude(action: RunAction) -> Json:
-    run, evidence, options = action.load_run(), action.workspace.evidence(), action.options
+    run = action.load_run()
+    settings = _installer_settings(run) if action._task.check_mode or run.changes else {}
+    try:
+        report, why, at_fault = _close(action, run, settings)
+    except RaftmendError as error:
+        report, why, at_fault = None, str(error), []
+    refusals = dict.fromkeys(refusal for plan in run.plans for refusal in plan.refusals)
+    return role_result(
+        action,
+        run.command,
+        report,
+        why,
+        at_fault,
+        run=run.id if run.changes else None,
+        changes=run.changes,
+        stopped=run.stopped,
+        refused=[{"id": each.id, "host": each.host, "why": each.why} for each in refusals],
+        installer_settings=settings,
+    )
+
+
+def _close(action: RunAction, run: Run, settings: dict[str, str]) -> tuple[Json, str | None, list[str]]:
+    """Returns the report, why the run has failed, and the hosts that a failure is about."""
+    evidence, options = action.workspace.evidence(), action.options
     if run.error:
         raise RaftmendError(run.error)
     check_mode = bool(action._task.check_mode)
@@ -28,18 +52,29 @@ def conclude(action: RunAction) -> Json:
         diagnosis = without_former_hosts(diagnosis)
     overrides: list[str] = []
     try:
-        publish(action, diagnosis, evidence, quiet=check_mode)
-        if check_mode or run.changes:
-            overrides = _write_installer_overrides(run, options, "preview" if check_mode else run.id)
+        report = publish(action, diagnosis, evidence, quiet=check_mode)
+        overrides = _write_installer_settings(action, settings, "preview" if check_mode else run.id)
     finally:
         action.tell(closing(run, diagnosis, overrides, check_mode, evidence["inventory"]))
     # Whatever raftmend_fail_on says, a repair has not succeeded while something critical remains.
     strict = replace(options, fail_on="critical") if options.fail_on == "never" else options
     why = why_failed(run, diagnosis, verdict_of(diagnosis, strict), check_mode)
-    return {"failed": True, "msg": as_printable(why)} if why else {"run": run.id if run.changes else None}
+    stopped_at = [step.host for step in run.steps[run.next_step :][:1] if run.stopped]
+    refused_at = [refusal.host for plan in run.plans for refusal in plan.refusals]
+    return report, why, [*stopped_at, *refused_at, *suspects(diagnosis)]
 
 
-def _write_installer_overrides(run: Run, options: Options, label: str) -> list[str]:
-    files = {f"lasting/{label}/{name}": text for plan in run.plans for name, text in plan.override_files.items()}
-    directory = write_output(options, files)
+def _installer_settings(run: Run) -> dict[str, str]:
+    return {name: text for plan in run.plans for name, text in plan.override_files.items()}
+
+
+def _write_installer_settings(action: RunAction, settings: dict[str, str], label: str) -> list[str]:
+    """Returns their paths. Where they cannot be written, they are printed instead."""
+    files = {f"lasting/{label}/{name}": text for name, text in settings.items()}
+    try:
+        directory = write_output(action.options, files)
+    except RaftmendError:
+        for name, text in settings.items():
+            action.tell(f"The file {name} for your installer could not be written. Save these lines:\n\n{text}")
+        return []
     return [short_path(str(directory / name)) for name in files]

@@ -22,10 +22,13 @@ from ..csr_files import read_csr_files
 from ..output import output_directory, remove_output, write_output
 from ..reporting import short_path
 from ..variables import plain
+from ..workspace import REFUSAL
 from .stepping import RunAction
 
 
 def plan_next_round(action: RunAction) -> Json:
+    if action.workspace.load(REFUSAL):
+        return {"steps": [], "look_again": False, "keeps_evidence": True, "more": False}
     with action.changing_run() as run:
         action.stepper(run).renew_leases()
         try:

@@ -17,8 +17,9 @@ from ..._core.operations.engine.stepper import Stepper
 from ..._core.plan.history import MODULE, run_id
 from ..._core.plan.planner import make_plan
 from ..._core.plan.types import Plan, Request
+from ..base import as_printable
 from ..visiting import Visitor
-from .stepping import RunAction, as_printable
+from .stepping import RunAction
 
 
 class SingleHostAction(Visitor, RunAction):

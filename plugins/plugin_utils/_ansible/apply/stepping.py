@@ -12,11 +12,10 @@ from pathlib import Path
 
 from ..._core.common.errors import RaftmendError
 from ..._core.common.json_type import Json
-from ..._core.common.wording import printable
 from ..._core.operations.engine.run import Run
 from ..._core.operations.engine.stepper import Stepper
 from ..._core.plan.history import run_id
-from ..base import Action, HostError
+from ..base import Action, HostError, as_printable
 from ..delegation import delegated
 from ..time_limit import time_limit
 from ..workspace import HOSTS_TO_RELEASE
@@ -81,7 +80,3 @@ class RunAction(Action):
             return {"error": error.why, "unreachable": error.unreachable}
         except TimeoutError:
             return {"error": f"it is unreachable: it gave no answer in {seconds:.0f} s", "unreachable": True}
-
-
-def as_printable(text: str) -> str:
-    return "\n".join(map(printable, text.split("\n")))

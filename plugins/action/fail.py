@@ -1,0 +1,16 @@
+# Copyright (c) The raftmend.etcd maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+from ..plugin_utils._ansible.base import Action
+from ..plugin_utils._ansible.failing import failure
+from ..plugin_utils._ansible.workspace import FAILURE
+from ..plugin_utils._core.common.json_type import Json
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self) -> Json:
+        return failure(self.workspace.load(FAILURE))
