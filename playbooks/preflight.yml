@@ -5,6 +5,9 @@
   gather_facts: false
   become: true
   tasks:
+    - name: Check the tags
+      ansible.builtin.import_tasks: tasks/check_tags.yml
+
     - name: Check the hosts
       ansible.builtin.import_role:
         name: raftmend.etcd.preflight

@@ -11,20 +11,24 @@ from ..plugin_utils._core.common.errors import RaftmendError
 from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.diagnosis.diagnose import diagnose
 from ..plugin_utils._core.diagnosis.suspects import suspects
+from ..plugin_utils._core.reports.last_message import failure_message
+
+_ROLES = {"hosts": "diagnose", "file": "analyze", "preflight": "preflight"}
 
 
 class ActionModule(Action):
     _requires_connection = False
-    argument_spec = {"source": {"type": "str", "default": "hosts", "choices": ["hosts", "file"]}}
+    argument_spec = {"source": {"type": "str", "default": "hosts", "choices": list(_ROLES)}}
 
     def act(self) -> Json:
-        role = "analyze" if self.arguments["source"] == "file" else "diagnose"
+        role = _ROLES[self.arguments["source"]]
         try:
             report, at_fault = (self._from_file(), []) if role == "analyze" else self._from_hosts()
         except RaftmendError as error:
             return role_result(self, role, None, str(error))
-        verdict = report["verdict"]
-        return role_result(self, role, report, verdict["text"] if verdict["failed"] else None, at_fault)
+        return role_result(
+            self, role, report, failure_message(report) if report["verdict"]["failed"] else None, at_fault
+        )
 
     def _from_hosts(self) -> tuple[Json, list[str]]:
         evidence = self.workspace.evidence()

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from ..plugin_utils._ansible.base import Action, HostError
 from ..plugin_utils._ansible.intentions import INTENTIONS
+from ..plugin_utils._ansible.workspace import REFUSAL
 from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.discovery.requests.preflight import preflight_request
 
@@ -13,6 +14,8 @@ class ActionModule(Action):
     argument_spec = {"visit": {"type": "str", "required": True, "choices": ["examine", "dial", "close"]}}
 
     def act(self) -> Json:
+        if self.workspace.load(REFUSAL):
+            return {"skipped": True}
         visit, evidence = self.arguments["visit"], self.workspace.evidence()
         if self.host not in evidence["hosts"]:
             return {"skipped": True}

@@ -14,7 +14,8 @@ class ActionModule(Action):
     _requires_connection = False
 
     def act(self) -> Json:
-        prepare_collection(self)
-        load_netaddr()
-        self.workspace.save(INTENTIONS, read_intentions(self))
+        with self.workspace.keeping_refusal():
+            prepare_collection(self)
+            load_netaddr()
+            self.workspace.save(INTENTIONS, read_intentions(self))
         return {}

@@ -12,9 +12,11 @@ description:
 extends_documentation_fragment: raftmend.etcd.attributes
 options:
   source:
-    description: V(hosts) takes what the role C(raftmend.etcd.collect) gathered; V(file) reads C(raftmend_evidence).
+    description:
+      - V(hosts) takes what C(raftmend.etcd.collect) gathered, and V(preflight) what C(raftmend.etcd.preflight) did.
+      - V(file) reads C(raftmend_evidence).
     type: str
-    choices: [hosts, file]
+    choices: [hosts, file, preflight]
     default: hosts
 """
 

@@ -56,5 +56,14 @@
 
 - name: Judge the hosts
   raftmend.etcd.analyze:
+    source: preflight
   register: preflight_result
   run_once: true  # noqa: run-once[task]
+
+- name: End
+  ansible.builtin.import_role:
+    name: raftmend.etcd.collect
+    tasks_from: end
+    rolespec_validate: false
+  vars:
+    collect_result_name: preflight_result

@@ -10,6 +10,7 @@ from ..common.versions import find_version
 from ..diagnosis.diagnose import diagnose
 from ..diagnosis.findings import Diagnosis
 from ..evidence.document import Evidence
+from ..evidence.preflight import is_preflight
 from ..inventory.options import Options
 from . import junit, markdown, prometheus
 from .baseline import changes
@@ -23,7 +24,7 @@ def documents(
 ) -> tuple[Json, Evidence]:
     """The report and the evidence, as they are to be published. `baseline` is an earlier one of either."""
     described = report(diagnosis, evidence, options)
-    if target := find_version(options.target_version):
+    if not is_preflight(evidence) and (target := find_version(options.target_version)):
         from .upgrade import upgrade_json
 
         described["upgrade"] = upgrade_json(diagnosis, evidence, options, target)
