@@ -22,3 +22,9 @@
   function: against_other_variables
   body: return ()
   tests: tests/unit/rotation/test_own_ca.py
+
+- guard: An intermediate that is also a CA of Kubernetes is not replaced.
+  file: plugins/plugin_utils/_core/operations/rotation/blockers.py
+  replace: 'for hierarchy in hierarchies for each in hierarchy'
+  with: 'for each in ()'
+  tests: tests/unit/rotation/test_own_ca.py

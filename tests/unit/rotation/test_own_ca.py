@@ -201,6 +201,13 @@ def test_it_refuses_before_anything_is_written(simulate, layout, change, chain, 
     assert cluster.steps == []
 
 
+def test_an_intermediate_that_kubernetes_uses_too_is_not_replaced(simulate):
+    cluster = simulate(under(Scene(**ALONE), MIDDLE, [ROOT]))
+    is_kubernetes_ca(cluster.scene)
+    assert "CN=middle, is also a CA of Kubernetes" in why(rotate(cluster, allow_downtime=True)[1])
+    assert cluster.steps == []
+
+
 def test_a_wrong_key_is_an_error_and_the_right_one_is_none_for_a_renewal_before_the_rotation(simulate):
     cluster = simulate(Scene(**ALONE))
     with pytest.raises(RaftmendError, match="is not the key of CN=root"):

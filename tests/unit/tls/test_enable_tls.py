@@ -18,6 +18,7 @@ from plugins.plugin_utils._core.operations.tls.phases import TlsPhase
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.types import Request
 from tests.unit import pki
+from tests.unit.rotation.test_own_ca import MIDDLE, ROOT, is_kubernetes_ca, own
 from tests.unit.scene import ENV, Scene
 from tests.unit.simulation.hosts import Killed
 from tests.unit.tls.plain import is_mutual, make_plain, plain_scene, restart_all, running
@@ -437,3 +438,14 @@ def test_a_port_of_the_users_at_the_same_distance_stays(simulate):
         node.set({"listen-client-urls": urls, "advertise-client-urls": urls})
     restart_all(scene)
     assert not simulate(scene).run("enable_tls").changes
+
+
+@pytest.mark.parametrize("above", [False, True], ids=["the same", "its root"])
+def test_a_ca_that_would_let_every_kubelet_in_is_refused(simulate, above):
+    scene = plain_scene(members=1)
+    is_kubernetes_ca(scene)
+    restart_all(scene)
+    cluster = simulate(scene)
+    run = cluster.run("enable_tls", **(own(ROOT) if above else own(MIDDLE, ROOT)))
+    assert "is a CA of Kubernetes or has signed one" in str([plan.refusals for plan in run.plans])
+    assert not [step for step in cluster.steps if step.file_changes]

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from ...common.finding_kinds import Severity
 from ...diagnosis.findings import Diagnosis
 from ...diagnosis.remedies import Restart
-from ...discovery.apiserver_files import kubernetes_ca_files, why_key_must_stay
+from ...discovery.apiserver_files import why_key_must_stay
 from ...formats.x509.certificate import Certificate, key_id
-from ...formats.x509.pem import read_chain
 from ...inventory.options import Options
-from ...model.host import Host
 from ...model.services import ApiServer, Service, State
 from ...plan.certificates.given_ca import read_given_ca
+from ...plan.certificates.kubernetes_cas import kubernetes_cas, let_in_by
 from ...plan.planner import make_plan
 from ...plan.types import EVERYWHERE, Request
 from ..renewal.due import unread_hosts
@@ -82,9 +81,10 @@ def _trusts_by_system(service: Service) -> bool:
 def against_beginning(rotation: Rotation, diagnosis: Diagnosis, options: Options) -> Reasons:
     if not rotation.unserved:
         yield EVERYWHERE, "The cluster uses no CA, so there is none to rotate."
-    for old in rotation.unserved:
+    hierarchies = [] if rotation.wanted else rotation.hierarchies
+    for old in dict.fromkeys([*rotation.unserved, *(each for hierarchy in hierarchies for each in hierarchy)]):
         yield from _not_ours_to_replace(rotation, old)
-    for hierarchy in () if rotation.wanted else rotation.hierarchies:
+    for hierarchy in hierarchies:
         yield from _no_place_for_the_key(rotation, hierarchy)
     if rotation.unserved and (given := read_given_ca(rotation.model, options)):
         yield from _shared_with_kubernetes(rotation, given.certificate)
@@ -101,7 +101,7 @@ def against_beginning(rotation: Rotation, diagnosis: Diagnosis, options: Options
 
 
 def _not_ours_to_replace(rotation: Rotation, old: Certificate) -> Reasons:
-    for host, where, certificate in _kubernetes_authorities(rotation):
+    for host, where, certificate in kubernetes_cas(rotation.model):
         if certificate.key_id == old.key_id:
             why = f"etcd's CA, {old.subject}, is also a CA of Kubernetes ({where})."
             yield host.name, f"{why} Replacing it would lock out every kubelet and kubeconfig; give etcd its own CA."
@@ -119,22 +119,6 @@ def _no_place_for_the_key(rotation: Rotation, hierarchy: list[Certificate]) -> R
 
 
 def _shared_with_kubernetes(rotation: Rotation, given: Certificate) -> Reasons:
-    for host, where, certificate in _kubernetes_authorities(rotation):
-        if certificate.key_id == given.key_id or certificate.signed_by(given):
-            why = f"raftmend_ca_cert, {given.subject}, is a CA of Kubernetes or has signed one ({where})."
-            yield host.name, f"{why} etcd would let in every kubelet and kubeconfig; give etcd its own CA."
-            return
-
-
-def _kubernetes_authorities(rotation: Rotation) -> Iterator[tuple[Host, str, Certificate]]:
-    texts = [
-        (host, entry["path"], entry["pem"])
-        for host in rotation.model.hosts.values()
-        for entry in (host.found.get("kubeadm") or {}).get("authorities", {}).values()
-    ]
-    texts += [
-        (apiserver.host, f"kube-apiserver's {flag}", apiserver.host.file(path).text or "")
-        for apiserver in rotation.model.apiservers
-        for flag, path in kubernetes_ca_files(apiserver).items()
-    ]
-    return ((host, where, certificate) for host, where, text in texts for certificate in read_chain(text).certificates)
+    if shared := let_in_by(rotation.model, given):
+        why = f"raftmend_ca_cert, {given.subject}, is a CA of Kubernetes or has signed one ({shared.where})."
+        yield shared.host.name, f"{why} etcd would let in every kubelet and kubeconfig; give etcd its own CA."

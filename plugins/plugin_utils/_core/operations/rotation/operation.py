@@ -110,7 +110,8 @@ def _idle_authorities(rotation: Rotation) -> Iterator[str]:
         files = dict.fromkeys(f"{each.host.name}:{each.file.path}" for each in rotation.trusts if root in each.roots)
         yield (
             f"{root.subject} is still trusted, in {listed(files)}. It signs none of the cluster's leaves. "
-            "If no outside client needs it, take it out of those files, and then run raftmend.etcd.repair."
+            "If no outside client needs it, take it out of those files. "
+            "Then run raftmend.etcd.repair with raftmend_allow=cert.ca_not_loaded, which restarts their readers."
         )
 
 

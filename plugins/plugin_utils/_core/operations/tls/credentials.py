@@ -13,11 +13,9 @@ from ...common.errors import RaftmendError
 from ...common.wording import listed
 from ...diagnosis.checks.cert.dates import is_near
 from ...diagnosis.remedies import CreateFile, Reissue, Remedy
-from ...discovery.apiserver_files import kubernetes_ca_files
 from ...discovery.tls_files import lacks_mutual_tls, tls_files, usual_places
 from ...formats.x509.certificate import Certificate, format_time
 from ...formats.x509.names import missing_sans
-from ...formats.x509.pem import read_chain
 from ...formats.x509.template import Template, parse_san
 from ...formats.x509.verify import Usage, verify
 from ...inventory.options import Options
@@ -27,6 +25,7 @@ from ...model.host import File, Host
 from ...model.pki import Identity, Role, Trust
 from ...model.services import Member
 from ...plan.certificates.given_ca import GivenCa
+from ...plan.certificates.kubernetes_cas import let_in_by
 from ...plan.certificates.new_ca import new_ca_steps
 from ...plan.certificates.signing import private_key_id
 from ...plan.types import Step
@@ -204,17 +203,13 @@ class Credentials:
         for trust in _distrusting(side, issuer):
             why = f"{trust.file.path} does not hold {issuer.subject}, which is to sign the new certificates."
             yield trust.host.name, f"{why} Use the CA of that file, or move the file away if nothing reads it."
-        if not side.roots and side.port == "client" and issuer.key_id in self._kubernetes_keys():
-            why = f"{issuer.subject} is also a CA of Kubernetes, so every kubelet's certificate would open etcd."
+        if not side.roots and side.port == "client" and let_in_by(self._model, issuer):
+            why = f"{issuer.subject} is a CA of Kubernetes or has signed one, so every kubelet could open etcd."
             yield first.host.name, f"{why} Give another CA as raftmend_ca_cert and raftmend_ca_key."
         if given := self._given:
             yield from (
                 (each.host.name, why) for each in side.lacking for why in given.why_not_sign(self._template(each))
             )
-
-    def _kubernetes_keys(self) -> set[str]:
-        files = (each.host.file(path) for each in self._model.apiservers for path in kubernetes_ca_files(each).values())
-        return {certificate.key_id for file in files for certificate in read_chain(file.text or "").certificates}
 
     def _why_unfit(self, side: _Side, identity: Identity) -> str | None:
         service = identity.service
