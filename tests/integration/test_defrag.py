@@ -167,6 +167,8 @@ def test_a_liveness_probe_kills_a_member_that_etcdctl_defragments_and_not_one_th
         impatient = {"allow_downtime": True, "defrag_percent": 0, "defrag_min_mb": 0, "defrag_timeout": 1}
         run = cluster.playbook("defrag", vars={f"raftmend_{name}": value for name, value in impatient.items()})
         assert run.rc != 0 and "kubelet stays suspended" in run.output, run.output
+        said = cluster.playbook("diagnose").output
+        assert "suspended while etcd defragments" in " ".join(said.split()) and "kill -CONT" not in said, said
         time.sleep(2 * killed_after)
     wait_until(lambda: not is_suspended(host), "kubelet to go on")
     cluster.wait_healthy()

@@ -12,7 +12,7 @@ from plugins.module_utils._host.apply import defragment, members, probes
 from plugins.module_utils._host.etcd import rpc
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.protocol import Defragment
-from plugins.module_utils._host.system.processes import is_frozen
+from plugins.module_utils._host.system.processes import is_frozen, is_held
 from tests.lab.shell import wait_until
 from tests.unit.apply.member import LocalMember
 
@@ -169,7 +169,7 @@ def test_kubelet_stays_suspended_after_a_timeout_while_etcd_writes_its_copy(memb
         answer = member.step(seconds=0, probe_patience=55)
         ends.set()
         assert "kubelet stays suspended" in answer["stopped"]
-        assert is_frozen(kubelet)
+        assert is_frozen(kubelet) and is_held(kubelet) and not is_held(os.getpid())
         if ending == "finishes":
             copy.close()
         else:

@@ -12,7 +12,7 @@ import time
 from typing import List, Optional
 
 from ..system.commands import search_path
-from ..system.processes import find_processes
+from ..system.processes import RESUMER, find_processes
 
 # Its input ends when the step does, in whatever way. So not even a step that is killed leaves kubelet suspended.
 # etcd outlives a step that times out. It is still at work while it holds its copy open, and keeps writing to it.
@@ -63,7 +63,7 @@ class ProbeHold:
         self._due = time.monotonic() + 1
         for pid in [pid for pid in kubelet_pids() if pid not in self._suspended]:
             resumer = subprocess.Popen(
-                ["sh", "-c", _RESUME, "raftmend-resume-kubelet", str(pid), str(self._etcd_pid)],
+                ["sh", "-c", _RESUME, RESUMER, str(pid), str(self._etcd_pid)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

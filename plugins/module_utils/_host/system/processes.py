@@ -9,6 +9,7 @@ from ..redaction.redact import redact_variable, redact_words
 from .files import decode
 
 PROGRAMS = ("etcd", "kube-apiserver", "kubelet", "hyperkube", "k3s", "k3s-server", "rke2", "etcd-manager", "haproxy")
+RESUMER = "raftmend-resume-kubelet"
 # Anything else in an environment is none of our business, and may be secret.
 _WANTED_VARIABLE = re.compile(r"ETCD_|GODEBUG$|(?i:(https?|no)_proxy)$")
 
@@ -48,6 +49,11 @@ def environment_of(pid: int) -> Dict[str, str]:
 
 def is_frozen(pid: int) -> bool:
     return _status(pid)[:1] in ([b"T"], [b"t"])
+
+
+def is_held(pid: int) -> bool:
+    """Whether it is frozen for a defragmentation, and a process waits to let it go on."""
+    return any(command_of(each)[3:5] == [RESUMER, str(pid)] for each in pids() if program_of(each) == "sh")
 
 
 def shares_our_files(pid: int) -> bool:

@@ -25,6 +25,8 @@ class Daemon:
     # When that process started. Known of kubelet only.
     started: float
     frozen: bool
+    # It is frozen on purpose, while etcd defragments.
+    is_held: bool
     program: str
     # Such as "does not exist".
     program_error: str | None
@@ -137,6 +139,7 @@ def _daemon(facts: Json, states: Mapping[str, Json]) -> Daemon:
         pid=facts.get("pid"),
         started=facts.get("started", 0),
         frozen=facts.get("frozen", False),
+        is_held=facts.get("held", False),
         program=facts["program"],
         program_error=facts["program_error"],
         missing_files=tuple(facts["missing_files"]),

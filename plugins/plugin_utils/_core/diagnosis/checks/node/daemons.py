@@ -51,6 +51,9 @@ def cannot_be_executed(node: Node, daemon: Daemon, kind: Kind) -> Fault | None:
 
 
 def frozen(node: Node, daemon: Daemon, kind: Kind) -> Fault:
+    if daemon.is_held:
+        wait = "Wait: it goes on by itself when etcd has finished. If it went on now, its probe would kill the member."
+        return Fault(kind, "is suspended while etcd defragments", advice(wait))
     return Fault(
         kind, "is frozen by a signal", advice(on_host(node.host.name, ("let it go on", f"kill -CONT {daemon.pid}")))
     )
