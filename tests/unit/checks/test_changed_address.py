@@ -149,15 +149,19 @@ def test_the_variable_takes_only_addresses():
             read_options({"raftmend_new_addresses": wrong})
 
 
-def test_a_copy_is_not_moved_while_its_original_answers():
+@pytest.mark.parametrize("has_wal", [True, False])
+def test_a_copy_is_not_moved_while_its_original_answers(has_wal):
     scene = Scene(apiservers=0)
     move(scene, {"node2": NEW})
+    scene["node2"].storage.update(has_wal=has_wal)
     evidence = scene.evidence()
     for link in evidence["hosts"]["node1"]["inspected"]["members"]["etcd.service"]["links"]:
         if OLD in link["url"]:
             del link["stage"]
             link["cluster_id"] = "c1"
-    finding = scene.finding(evidence)
+    findings = {each.id: each for each in scene.findings(evidence)}
+    finding = findings["config.address_absent"]
+    assert len(findings) == 1 or not has_wal
     assert not finding.fix.remedies and f"still answers at {OLD}" in finding.fix.text
 
 

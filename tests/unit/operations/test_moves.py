@@ -1,5 +1,6 @@
 """A repair follows hosts to their new addresses, also when it is killed after any step."""
 
+import json
 import re
 
 import pytest
@@ -218,6 +219,18 @@ def test_a_host_that_has_moved_and_lost_its_data_comes_back_by_the_printed_comma
     assert [each.summary for each in scene.findings(cluster.evidence())] == []
     assert [entry["peerURLs"] for entry in scene.stored] == [[node.peer_url] for node in scene.members]
     assert scene["node3"].client_url in str(scene["node1"].processes["kube-apiserver"])
+
+
+def test_the_timer_for_backups_follows(simulate):
+    cluster = simulate(Scene(apiservers=0))
+    cluster.succeed("backup", backup_schedule="daily")
+    move(cluster.scene, NEW)
+    cluster.succeed("repair", **ALLOW)
+    jobs = {name: disk.root / "var/lib/raftmend/backup/job.json" for name, disk in cluster.hosts.disks.items()}
+    stored = {name: json.loads(path.read_text())["job"] for name, path in jobs.items() if path.exists()}
+    assert stored
+    for name, job in stored.items():
+        assert job["members"][0]["access"]["client_urls"][0] == cluster.scene[name].client_url
 
 
 def kill_after(cluster, title, **options):

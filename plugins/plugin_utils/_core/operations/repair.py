@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from ....module_utils._host.protocol import CompareHashes
+from ....module_utils._host.protocol import CompareHashes, RestartService
 from ..common.errors import RaftmendError
 from ..diagnosis.findings import Finding
 from ..diagnosis.policy.validate import check_ids
 from ..diagnosis.remedies import Restart, Start
 from ..inventory.options import did_you_mean
+from ..plan.backup_timers import with_backup_timers
 from ..plan.history import PastRun
 from ..plan.planner import make_plan
 from ..plan.requests.repair import is_chosen, requests_for_repair
@@ -19,7 +20,9 @@ from .membership.rebuild import REBUILD, obstacles, wanted_joiners
 
 def _plan(situation: Situation) -> Plan:
     options = situation.options
-    return make_plan(situation.model, requests_for_repair(situation.diagnosis, options), options)
+    plan = make_plan(situation.model, requests_for_repair(situation.diagnosis, options), options)
+    has_moved = any(isinstance(each, RestartService) and each.target.is_moving for each in plan.instructions)
+    return with_backup_timers(plan, situation.model) if has_moved else plan
 
 
 def _only_finishes(situation: Situation, past: PastRun) -> bool:

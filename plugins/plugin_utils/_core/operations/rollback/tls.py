@@ -13,11 +13,11 @@ from ...evidence.document import Evidence
 from ...inventory.options import Options
 from ...model.cluster import Model
 from ...model.services import State
+from ...plan.backup_timers import with_backup_timers
 from ...plan.history import ROLLBACK, past_runs, unfinished_restarts
 from ...plan.planner import make_plan
 from ...plan.types import EVERYWHERE, Plan, Request, refused
 from ..renewal.due import unread_hosts
-from ..tls.known_clients import with_backup_timers
 from ..tls.phases import COMMAND, TlsPhase
 from .planning import Journals, files_in_force, plan_undoing, undoings_of
 

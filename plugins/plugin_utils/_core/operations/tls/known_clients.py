@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from .....module_utils._host.protocol import RepointBackupTimer, RestartService
 from .....module_utils._host.redaction.profile_text import PROFILE
 from ...diagnosis.checks.client.etcdctl_profile import ClientSettings, install, is_installed, main_member
 from ...diagnosis.checks.probe.best_probe import best_probes
@@ -17,10 +15,8 @@ from ...formats.launch.paths import container_path
 from ...formats.launch.types import Edit
 from ...formats.launch.words import effective
 from ...model.addresses import network_urls
-from ...model.backup_timer import has_timer
 from ...model.cluster import Model
 from ...model.services import Member
-from ...plan.types import Plan, Step
 from .move import Move
 from .phases import TlsPhase
 from .settings import with_tls
@@ -62,15 +58,3 @@ def etcdctl_settings(model: Model, member: Member) -> ClientSettings:
     pair = (cert, key) if any(file.error for file in admin) else admin
     urls = [url for url in network_urls(member.access["client_urls"]) if url.is_tls]
     return ClientSettings("".join(map(str, urls[:1])), ca.path, *(file.path for file in pair))
-
-
-def with_backup_timers(plan: Plan, model: Model) -> Plan:
-    """A timer keeps how to reach its member, so it is told again in the step that restarts that member."""
-
-    def followed(step: Step) -> Step:
-        targets = [each.target for each in step.instructions if isinstance(each, RestartService)]
-        added = [RepointBackupTimer(target) for target in targets if target.program == "etcd"]
-        is_timed = added and has_timer(model.hosts[step.host])
-        return replace(step, instructions=(*step.instructions, *added)) if is_timed else step
-
-    return replace(plan, steps=tuple(map(followed, plan.steps)))

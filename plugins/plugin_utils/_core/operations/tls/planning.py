@@ -10,10 +10,11 @@ from ...common.wording import listed
 from ...diagnosis.remedies import Remedy, Restart, SetPeerUrls
 from ...formats.etcd_config.catalog import NO_CLIENT_AUTH, TLS_NOT_IN_FORCE
 from ...model.services import Member, Service
+from ...plan.backup_timers import with_backup_timers
 from ...plan.planner import make_plan
 from ...plan.rolling import is_cut_off
 from ...plan.types import EVERYWHERE, Plan, Refused, Request, refused
-from .known_clients import at_closing, with_backup_timers
+from .known_clients import at_closing
 from .move import Move, secure_peer_urls
 from .phases import TlsPhase
 from .settings import is_half_moved

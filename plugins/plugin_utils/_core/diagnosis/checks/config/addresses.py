@@ -67,7 +67,8 @@ def absent_addresses(model: Model, options: Options) -> Iterator[Finding]:
 def _without_its_id(model: Model, move: Move) -> Fix | None:
     """For a host that can only come back as a new member."""
     member, host = move.member, move.member.host.name
-    if not member.cluster.has_quorum or not move.is_clear:
+    is_a_copy = any(answers_elsewhere(member.cluster, address) for address in move.old)
+    if not member.cluster.has_quorum or not move.is_clear or is_a_copy:
         return None
     if member.stored and _lacks_sound_data(member):
         steps = {
@@ -78,6 +79,8 @@ def _without_its_id(model: Model, move: Move) -> Fix | None:
             playbook_step(what, name, model.invocation, f"raftmend_member={host}") for name, what in steps.items()
         )
         first = f"{why_not_start(member, member)} If you can bring its data back, do so and run diagnose again."
+        if not any(map(model.can_sign, member.cluster.roots)) and member.identities:
+            first += " No host has the key of etcd's CA, so have it ready as raftmend_ca_key before you begin."
         return advice(paragraphs([first, numbered(commands)]))
     if not member.stored and member.state is State.STOPPED:
         fix = all_fixes(follow_former_member(model, move))

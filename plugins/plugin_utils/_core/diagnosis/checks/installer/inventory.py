@@ -87,7 +87,9 @@ def inventory(model: Model, _options: Options) -> Iterator[Finding]:
 def _outsiders(model: Model, cluster: Cluster, severity: Severity) -> Iterator[Finding]:
     """Members that answer, and that the inventory lacks. A host that was not read may be any of them."""
     # `-i node1,` is a list of hosts, as on a console. No installer runs from that.
-    is_host_list = bool(model.invocation.inventory) and all(source.endswith(",") for source in model.inventory_sources)
+    is_host_list = bool(model.invocation.inventory) and all(
+        source.endswith(",") for source in model.invocation.inventory
+    )
     if is_host_list or any(gap.fails for gap in model.gaps):
         return
     known = {member.stored for member in cluster.members}
