@@ -9,7 +9,7 @@ description: Find out why etcd is broken, and fix it safely.
 license:
   - GPL-3.0-or-later
 tags: [database, infrastructure, security, etcd, kubernetes, kubespray, kubeadm, tls]
-repository: https://github.com/raftmend/etcd
+repository: https://example.org/raftmend/etcd
 build_ignore:
   - .*
   - "*.tar.gz"

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.integration.membership import lose_data
 from tests.lab import Cluster, Spec, machine
 from tests.tools.installing import BIN, link
 
@@ -30,11 +31,11 @@ def ask_node2(cluster: Cluster) -> bool:
     return answer.returncode == 0
 
 
-def play(cluster: Cluster, playbook: str) -> int:
-    print(f"$ ansible-playbook -i hosts.ini raftmend.etcd.{playbook}", flush=True)
+def play(cluster: Cluster, playbook: str, *words: str) -> int:
+    print(f"$ ansible-playbook -i hosts.ini raftmend.etcd.{playbook}", *words, flush=True)
     env = {**cluster.controller.environment(), **QUIET}
     return subprocess.run(
-        cluster.controller.command(playbook), env=env, stdin=subprocess.DEVNULL, check=False
+        cluster.controller.command(playbook, *words), env=env, stdin=subprocess.DEVNULL, check=False
     ).returncode
 
 
@@ -55,8 +56,26 @@ def live(record: bool) -> bool:
         repaired = play(cluster, "repair") == 0
         heading("Asking the real programs")
         healthy = ask_node2(cluster) and cluster.api_works("node1")
-        print(f"A write through kube-apiserver {'works' if healthy else 'FAILS'}. The reports are in {REPORTS}/.")
-    return broke and found and repaired and healthy
+        print(f"A write through kube-apiserver {'works' if healthy else 'FAILS'}.")
+        rebuilt = lost_disk(cluster)
+        print(f"The reports are in {REPORTS}/.")
+    return broke and found and repaired and healthy and rebuilt
+
+
+def lost_disk(cluster: Cluster) -> bool:
+    heading("Breaking it again: node2 loses its disk.")
+    cluster.etcdctl("node1", "put", "demo", "written before the disk was lost")
+    lose_data(cluster, "node2")
+    broke = not ask_node2(cluster)
+    heading("Diagnosing")
+    found = play(cluster, "diagnose") != 0
+    heading("Rebuilding the member, with the consent that the diagnosis asks for")
+    repaired = play(cluster, "repair", "-e", "raftmend_allow=member.data_lost") == 0
+    heading("Asking node2 for the key")
+    print("$ etcdctl --endpoints https://203.0.113.12:2379 get demo --consistency s")
+    answer = cluster.etcdctl("node2", "get", "demo", "--consistency", "s", check=False).stdout
+    print(answer, end="")
+    return broke and found and repaired and "written before" in answer
 
 
 def recorded(reason: str) -> bool:

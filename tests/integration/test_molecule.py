@@ -17,6 +17,8 @@ LONG = {
     "restore": 2,
     "recover": 2,
     "defrag": 1,
+    "add_member": 2,
+    "remove_member": 1,
     "diagnose": 1,
     "preflight": 1,
 }

@@ -1,0 +1,4 @@
+---
+ansible:
+  env:
+    RAFTMEND_LAB_SPEC: kubespray --apiservers 0
