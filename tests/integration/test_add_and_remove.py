@@ -63,7 +63,7 @@ def test_a_dead_host_is_replaced_by_one_that_has_nothing(lab):
     assert pids(cluster, "node1", "node2") == running
     assert endpoints(cluster, "node1") == client_urls(cluster, "node1", "node2", "node4") and cluster.api_works("node1")
 
-    (group,) = run.output_dir.glob("lasting/*/kubespray/etcd-group.ini")
+    (group,) = run.output_dir.glob("lasting/*/by-hand/etcd-group-*.ini")
     cluster.inventory.write_text(cluster.inventory.read_text() + group.read_text())
     assert_is_quiet(cluster)
 

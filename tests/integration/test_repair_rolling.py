@@ -54,7 +54,7 @@ def test_a_setting_rolls_over_members_and_apiservers(lab, record_property):
     cluster[keeper].run("etcdctl snapshot restore /var/lib/raftmend/snapshots/*.db --data-dir /tmp/restored")
     assert (
         "etcd_snapshot_count: '4321'"
-        in next(run.output_dir.glob("lasting/*/kubespray/host_vars/node2.yml")).read_text()
+        in next(run.output_dir.glob("lasting/*/kubespray/group_vars/all/*.yml")).read_text()
     )
     assert not changed(succeeds(cluster, "repair", **settings))
 

@@ -80,7 +80,7 @@ def test_one_of_three_hosts_with_two_addresses_to_choose_from(lab):
         run = succeeds(cluster, "repair", **MOVE, **chosen)
     assert alarms(run) == [("installer.inventory", ["node2"], "warning", "advice")], run.output
     (lasting,) = run.output_dir.glob("lasting/*/**/*.yml")
-    assert (lasting.name, lasting.read_text().splitlines()[1:]) == ("node2.yml", [f"ip: {NEW['node2']}"])
+    assert (lasting.parent.name, lasting.read_text().splitlines()[1:]) == ("node2", [f"ip: {NEW['node2']}"])
     assert_followed(cluster, before)
     assert_no_file_has(cluster, OLD["node2"])
 

@@ -169,7 +169,7 @@ def test_a_dead_host_is_removed_by_any_of_its_names(simulate, word):
     cluster.unreachable.add("node1")
     (plan,) = cluster.run("remove_member", member=word).plans
     assert voters(cluster) == ["etcd2", "etcd3"]
-    assert plan.override_files["kubespray/etcd-group.ini"].endswith(
+    assert plan.override_files["by-hand/etcd-group.ini"].endswith(
         "[etcd]\nnode2 etcd_member_name=etcd2\nnode3 etcd_member_name=etcd3\n"
     )
     assert not cluster.run("remove_member", member=word).changes

@@ -7,10 +7,12 @@ from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.evidence.document import new_evidence
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.installer_overrides import kubeadm, kubespray
+from plugins.plugin_utils._core.plan.installer_overrides.membership import advise_on_members
 from plugins.plugin_utils._core.plan.installer_overrides.types import Advice, Changes
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.requests.repair import requests_for_repair
 from tests.unit import pki
+from tests.unit.plan.world import World
 from tests.unit.scene import ENV, MANIFESTS, UNITS, Scene
 
 EVENTS_ENV = "/etc/etcd-events.env"
@@ -197,3 +199,74 @@ def test_no_patch_adds_to_a_list_that_was_to_be_replaced(layout, name):
     files, notes = advice_for(model, (model.apiservers[1:2], {name: TWO}))
     assert files == {}
     assert f"--{name}" in notes and "after each upgrade" in notes
+
+
+def test_what_every_member_has_goes_to_the_group_so_that_a_new_member_gets_it():
+    model = model_of(Scene())
+    settings = {"quota-backend-bytes": "7", "log-level": "warn", "enable-pprof": "true"}
+    assert advice_for(model, (model.members, settings))[0] == {
+        ALL: {
+            "etcd_quota_backend_bytes": "7",
+            "etcd_log_level": "warn",
+            "etcd_extra_vars": {"ETCD_ENABLE_PPROF": "true"},
+        }
+    }
+
+
+def test_a_member_that_was_not_read_gets_no_value_of_the_others():
+    scene = Scene()
+    model = build_model(new_evidence({"node2": scene["node2"].entry()}, ["hosts.ini"], pki.NOW))
+    assert list(advice_for(model, (model.members, {"quota-backend-bytes": "7"}))[0]) == [NODE2]
+
+
+def test_endpoints_and_files_that_kubespray_works_out_are_not_pinned():
+    model = model_of(Scene(apiservers=3))
+    everyone = ",".join(f"https://203.0.113.{number}:2379" for number in (13, 11, 12))
+    settings = {"etcd-servers": everyone, "etcd-certfile": "/etc/ssl/etcd/ssl/node-node2.pem"}
+    files, notes = advice_for(model, (model.apiservers, settings))
+    assert files == {}
+    assert "sets etcd_access_addresses, remove it" in notes
+
+
+def test_kube_apiservers_flags_go_where_the_one_configuration_of_all_nodes_reads_them():
+    model = model_of(Scene(apiservers=3))
+    settings = {
+        "etcd-servers": TWO,
+        "etcd-servers-overrides": "/events#https://192.0.2.1:2383",
+        "etcd-cafile": "/etc/ssl/etcd/ssl/both.pem",
+        "etcd-certfile": "/srv/client.pem",
+    }
+    assert advice_for(model, (model.apiservers, settings))[0] == {
+        ALL: {
+            "etcd_access_addresses": TWO,
+            "etcd_events_access_addresses_semicolon": "https://192.0.2.1:2383",
+            "kube_etcd_cacert_file": "both.pem",
+            "kube_kubeadm_apiserver_extra_args": {"etcd-certfile": "/srv/client.pem"},
+        }
+    }
+    files, _notes = advice_for(model, (model.apiservers[1:2], {"etcd-cafile": "/etc/ssl/etcd/ssl/both.pem"}))
+    assert list(files[NODE2]) == ["kubeadm_patches"]
+
+
+def test_kubeadm_gets_the_fields_that_it_has_for_the_data_and_for_an_external_etcd():
+    model = model_of(Scene("kubeadm", apiservers=3))
+    (stacked,) = advice_for(model, (model.members, {"data-dir": "/srv/etcd"}))[0].values()
+    assert stacked == {"etcd": {"local": {"dataDir": "/srv/etcd"}}}
+    model.clusters.clear()
+    (external,) = advice_for(model, (model.apiservers, {"etcd-servers": TWO}))[0].values()
+    assert external == {"etcd": {"external": {"endpoints": TWO.split(",")}}}
+
+
+def test_a_secret_setting_enters_no_file():
+    plan = World().roll({"discovery-proxy": "https://me:hunter2@proxy.test", "snapshot-count": 5})
+    assert yaml.safe_load(plan.override_files[ALL]) == {"etcd_snapshot_count": "5"}
+    assert any(note.startswith("discovery-proxy may hold a secret") for note in plan.override_notes)
+
+
+def test_the_members_keep_their_names_when_the_first_one_leaves():
+    scene = Scene()
+    scene["node2"].variables, scene["node3"].variables = {}, {"etcd_member_name": "etcd3"}
+    (cluster,) = (model := scene.diagnose().model).clusters
+    files = advise_on_members(model, cluster, cluster.members[0].stored).files
+    assert list(files) == ["by-hand/etcd-group.ini", NODE2]
+    assert yaml.safe_load(files[NODE2]) == {"etcd_member_name": "etcd2"}

@@ -93,13 +93,15 @@ def test_kubespray_is_told_only_of_the_sans_that_it_would_drop():
     plan = reissue(World(), ("server", {"add_sans": ("10.0.0.3", "10.9.9.9", "lb.test")}))
     variables = yaml.safe_load(plan.override_files["kubespray/group_vars/all.yml"])
     assert variables["etcd_cert_alt_ips"] == ["10.9.9.9"]
-    assert variables["etcd_cert_alt_names"][-2:] == ["etcd", "lb.test"]
+    assert variables["etcd_cert_alt_names"] == ["lb.test"]
 
 
 def test_settings_become_kubespray_variables():
-    plan = World().roll({"quota-backend-bytes": 4096, "metrics": "extensive"})
-    assert yaml.safe_load(plan.override_files["kubespray/host_vars/node2.yml"]) == {
-        "etcd_extra_vars": {"ETCD_METRICS": "extensive"},
+    plan = World().roll({"quota-backend-bytes": 4096, "metrics": "extensive", "grpc-keepalive-timeout": "25s"})
+    assert list(plan.override_files) == ["kubespray/group_vars/all.yml"]
+    assert yaml.safe_load(plan.override_files["kubespray/group_vars/all.yml"]) == {
+        "etcd_extra_vars": {"ETCD_GRPC_KEEPALIVE_TIMEOUT": "25s"},
+        "etcd_metrics": "extensive",
         "etcd_quota_backend_bytes": "4096",
     }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from .....module_utils._host.redaction.cuts import TOKEN
 from ...diagnosis.checks.config.following import URL_SETTINGS
 from ...diagnosis.remedies import Readdress
 from ...formats.etcd_config.apiserver import OVERRIDES, OWN_ADDRESSES, SERVERS
@@ -17,6 +18,7 @@ from ..effects import Effect
 from ..start_blockers import differences
 from . import kubeadm, kubespray
 from .types import Advice, Changes
+from .values import holds_secret
 
 _INSTALLERS = {"kubespray": kubespray.advise, "kubeadm": kubeadm.advise}
 # An installer works these out from the hosts' addresses, so a move must not pin them.
@@ -59,5 +61,18 @@ def advise(
     advice = Advice()
     for installer, advise_on in _INSTALLERS.items():
         if installer in changes:
+            _leave_out_secrets(changes[installer], installer, advice)
             advise_on(model, changes[installer], advice)
     return advice
+
+
+def _leave_out_secrets(changes: Changes, installer: str, advice: Advice) -> None:
+    """That includes a value with a token in it, which stands for a secret that has stayed on the host."""
+    for settings in changes.settings.values():
+        for name in [name for name, value in settings.items() if value and _is_secret(name, value)]:
+            del settings[name]
+            advice.notes.append(f"{name} may hold a secret, so no file has it. Give it to {installer} yourself.")
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return holds_secret(value, name) or bool(TOKEN.search(value))

@@ -9,9 +9,17 @@ from ...formats.launch.pod import HANDLERS, PROBES, Pod
 from ...model.cluster import Model
 from ...model.services import Member, Service
 from .types import Advice, Changes
+from .values import merged
 
 _SANS = {"server": "serverCertSANs", "gateway": "serverCertSANs", "peer": "peerCertSANs", "peer_client": "peerCertSANs"}
+_EXTERNAL = {
+    "etcd-servers": "endpoints",
+    "etcd-cafile": "caFile",
+    "etcd-certfile": "certFile",
+    "etcd-keyfile": "keyFile",
+}
 _CONFIGURATION = """Merge this into ClusterConfiguration: kubectl -n kube-system edit configmap kubeadm-config
+Keep the extraArgs and SANs that it has, but replace an argument of the same name, and the endpoints.
 extraArgs is as in v1beta4; in v1beta3 it is a map."""
 _ENDPOINT = """Merge this into the InitConfiguration of {host}. In a JoinConfiguration it belongs under controlPlane.
 Replace the old address in controlPlaneEndpoint and in etcd's endpoints too, if they have it."""
@@ -32,9 +40,8 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
     configuration: dict[str, Any] = {}
     for service, settings in changes.settings.items():
         shared = {name: value for name, value in settings.items() if is_shared(model, changes, service, name, value)}
-        if shared:
-            section = local if isinstance(service, Member) else configuration.setdefault("apiServer", {})
-            section["extraArgs"] = [{"name": name, "value": value} for name, value in shared.items()]
+        for name, value in shared.items():
+            configuration = merged(configuration, _field(model, service, name, str(value)))
         own = {name: value for name, value in settings.items() if name not in shared and value is not None}
         if operations := flag_patch(service, own, advice):
             advice.keep(_patch_name(service, "0+json"), _PATCH.format(host=service.host.name), operations)
@@ -44,7 +51,7 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
         if identity.role in _SANS:
             local[_SANS[identity.role]] = list(dict.fromkeys([*local.get(_SANS[identity.role], ()), *names]))
     if local:
-        configuration["etcd"] = {"local": local}
+        configuration = merged(configuration, {"etcd": {"local": local}})
     if configuration:
         advice.keep("kubeadm/ClusterConfiguration.yml", _CONFIGURATION, configuration)
     for before, after in changes.services:
@@ -56,6 +63,17 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
             "The configuration and patches below keep these changes."
         )
     _advise_on_moves(model, changes, advice)
+
+
+def _field(model: Model, service: Service, name: str, value: str) -> dict[str, Any]:
+    """kubeadm derives mounts and its own checks from some fields, which an extra argument would leave as they are."""
+    argument = {"extraArgs": [{"name": name, "value": value}]}
+    if isinstance(service, Member):
+        return {"etcd": {"local": {"dataDir": value} if name == "data-dir" else argument}}
+    is_stacked = any(member.pod and member.host is each.host for member in model.members for each in model.apiservers)
+    if name in _EXTERNAL and not is_stacked:
+        return {"etcd": {"external": {_EXTERNAL[name]: value.split(",") if name == "etcd-servers" else value}}}
+    return {"apiServer": argument}
 
 
 def _advise_on_moves(model: Model, changes: Changes, advice: Advice) -> None:

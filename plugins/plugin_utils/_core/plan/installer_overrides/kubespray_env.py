@@ -22,9 +22,18 @@ VARIABLES = {
     "election-timeout": "etcd_election_timeout",
     "auto-compaction-retention": "etcd_compaction_retention",
     "snapshot-count": "etcd_snapshot_count",
+    "max-request-bytes": "etcd_max_request_bytes",
+    "metrics": "etcd_metrics",
     "cipher-suites": "etcd_tls_cipher_suites",
     "client-cert-auth": "etcd_secure_client",
     "peer-client-cert-auth": "etcd_peer_client_auth",
+}
+# Only the main cluster's template reads these.
+MAIN_VARIABLES = {
+    "listen-metrics-urls": "etcd_listen_metrics_urls",
+    "log-level": "etcd_log_level",
+    "max-snapshots": "etcd_max_snapshots",
+    "max-wals": "etcd_max_wals",
 }
 _LISTEN = ("listen-client-urls", "listen-peer-urls")
 _ADVERTISE = ("advertise-client-urls", "initial-advertise-peer-urls")
@@ -34,30 +43,49 @@ _EVENTS_SUFFIX = "-events"
 class EnvVariables:
     """Those that keep one member's new settings. None of them may change the other member of its host."""
 
-    def __init__(self, model: Model, changes: Changes, member: Member, variables: dict[str, Any], notes: list[str]):
-        self._changes, self._member, self._variables, self._notes = changes, member, variables, notes
+    def __init__(
+        self,
+        model: Model,
+        changes: Changes,
+        member: Member,
+        for_host: dict[str, Any],
+        for_all: dict[str, Any],
+        notes: list[str],
+    ) -> None:
+        self._model, self._changes, self._member = model, changes, member
+        self._for_host, self._for_all, self._notes = for_host, for_all, notes
         self._all = [each for each in model.members if each.host is member.host and each.installer == member.installer]
 
     def keep(self, name: str, value: str | None) -> None:
         if value is None:
-            self._notes.append(_return_note(name) if name in OLD_NAMES else removal_note(name))
+            self._notes.append(_return_note(name) if name in OLD_NAMES else removal_note(env_name(name)))
         elif not name.startswith("initial-cluster") and not self._is_stock_file(name, value):
             rest = self._without_successors(name, value)
             if rest or not value:
                 self._set(name, rest)
 
     def _set(self, name: str, value: str) -> None:
+        variables = self._for_all if self._is_shared(name) else self._for_host
         if own := next(self._own_variables(name, value), None):
-            self._variables[own[0]] = own[1]
+            variables[own[0]] = own[1]
         elif any(self._after(member, name) != self._after(self._member, name) for member in self._all):
             self._notes.append(
                 f"kubespray gives the main and the events cluster the same variables, so none can keep {name} for one "
                 "of them alone. Run repair again after each run of kubespray."
             )
         elif name in VARIABLES:
-            self._variables[VARIABLES[name]] = value.split(",") if name == "cipher-suites" else value
+            variables[VARIABLES[name]] = value.split(",") if name == "cipher-suites" else value
         else:
-            self._variables.setdefault("etcd_extra_vars", {})[env_name(name)] = value
+            variables.setdefault("etcd_extra_vars", {})[env_name(name)] = value
+
+    def _is_shared(self, name: str) -> bool:
+        """Every member has this value, so one that is added later needs it too."""
+        cluster, value = self._member.cluster, self._after(self._member, name)
+        is_whole = len(cluster.members) >= cluster.size > 1
+        # The main and the events cluster share a variable, which must suit both on every host.
+        others = self._model.members if name != "data-dir" else cluster.members
+        is_equal = all(self._after(each, name) == value for each in others)
+        return is_whole and is_equal and name not in ("name", *_LISTEN, *_ADVERTISE)
 
     def _after(self, member: Member, name: str) -> str | None:
         return self._changes.settings.get(member, {}).get(name, member.config.text(name))
@@ -87,8 +115,8 @@ class EnvVariables:
         is_events = _is_events(self._member)
         if name == "data-dir":
             yield "etcd_events_data_dir" if is_events else "etcd_data_dir", value
-        elif name == "listen-metrics-urls" and not is_events:
-            yield "etcd_listen_metrics_urls", value
+        elif name in MAIN_VARIABLES and not is_events:
+            yield MAIN_VARIABLES[name], value
         elif name == "name":
             stem = value.removesuffix(_EVENTS_SUFFIX) if is_events else value
             if all(self._after(member, name) == stem + _EVENTS_SUFFIX * _is_events(member) for member in self._all):

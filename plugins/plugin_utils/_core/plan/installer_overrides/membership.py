@@ -6,10 +6,12 @@ import shlex
 
 from ...diagnosis.checks.member.members import host_of
 from ...model.cluster import Cluster, Model, StoredMember
-from .types import Advice
+from .kubespray import keep_for_host
+from .types import BY_HAND, Advice
 
 _GROUP = """\
-# Make this the group etcd of your kubespray inventory, in this order.
+# Make this the group etcd in the hosts file of your kubespray inventory, in this order.
+# If that file has [etcd:children], take that section out, or change the group that it names.
 # kubespray numbers the members by their places in the group, unless etcd_member_name is set.
 # It hands out the certificates from the first host, and makes a new CA if that one lacks ca-key.pem.
 [etcd]
@@ -26,8 +28,14 @@ def advise_on_members(model: Model, cluster: Cluster, leaving: StoredMember | No
         order = [*model.etcd_hosts, *names]
         group = sorted(names, key=lambda host: (host not in with_key, order.index(host)))
         lines = "".join(f"{shlex.quote(host)} etcd_member_name={shlex.quote(names[host])}\n" for host in group)
-        advice.files["kubespray/etcd-group.ini"] = _GROUP + lines
-        advice.notes.append("Before kubespray's next run, give its inventory the group etcd from the file below.")
+        advice.files[f"{BY_HAND}etcd-group.ini"] = _GROUP + lines
+        for host in (host for host in group if host in model.inventory):
+            if model.inventory[host].get("etcd_member_name") != names[host]:
+                keep_for_host(advice, host, {"etcd_member_name": names[host]})
+        advice.notes.append(
+            "Before kubespray's next run, give its inventory the group etcd and the members' names from the files "
+            "below. If it sets etcd_access_addresses, bring that up to date too."
+        )
     elif "kubespray-kubeadm" in installers:
         advice.notes.append("Before kubespray's next run, bring its groups etcd and kube_control_plane up to date.")
     member_hosts = {member.host for member in cluster.members}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,9 @@ import yaml
 from ...model.host import Host
 from ...model.pki import Identity
 from ...model.services import Service
+
+# For the files that Ansible must not read, since they say what to edit.
+BY_HAND = "by-hand/"
 
 
 @dataclass
@@ -31,9 +34,12 @@ class Changes:
 @dataclass
 class Advice:
     notes: list[str] = field(default_factory=list)
-    # By their path in the output directory.
+    # What to add to the installer's files. `export` turns them into files that can be copied.
     files: dict[str, str] = field(default_factory=dict)
 
     def keep(self, name: str, instruction: str, content: Any) -> None:
-        comment = "".join(f"# {line}\n" for line in instruction.splitlines())
-        self.files[name] = comment + yaml.safe_dump(content, sort_keys=False)
+        self.files[name] = commented([instruction]) + yaml.safe_dump(content, sort_keys=False)
+
+
+def commented(texts: Iterable[str]) -> str:
+    return "".join(f"# {line}\n" for text in texts for line in text.splitlines())
