@@ -34,7 +34,7 @@ def read_inventory(manager: Any, loader: Any, hosts: Iterable[str]) -> Inventory
     directories = [path if path.is_dir() else path.parent for path in paths]
     # The variables beside a later source beat all those beside an earlier one.
     with_variables = [each for each in directories if (each / "group_vars").exists() or (each / "host_vars").exists()]
-    target = (with_variables or directories or [None])[-1]
+    target = next(reversed(with_variables or directories), None)
     ours = len(directories) - 1 - directories[::-1].index(target) if target else None
 
     @cache
@@ -62,7 +62,8 @@ def read_inventory(manager: Any, loader: Any, hosts: Iterable[str]) -> Inventory
         ]
         members[str(host.name)] = {group.name for group in groups}
     by_group = {str(name): [host for host in members if name in members[host]] for name in known}
-    return Inventory(target and short_path(str(target)), layers, by_group, constants.DEFAULT_HASH_BEHAVIOUR == "merge")
+    directory = short_path(str(target)) if target else None
+    return Inventory(directory, layers, by_group, constants.DEFAULT_HASH_BEHAVIOUR == "merge")
 
 
 def _group_names(host: Any) -> set[str]:
@@ -110,7 +111,8 @@ def _unexpanded(value: Any) -> Any:
         return [_unexpanded(item) for item in value]
     if isinstance(value, str) and looks_like_template(value) and _is_trusted(value):
         return Template(value)
-    return plain(value)
+    # Up to 2.18, no method of Ansible's unsafe text gives a plain str.
+    return "".join(value) if isinstance(value, str) else plain(value)
 
 
 # Up to 2.18, ansible-core marks the text that is no template. Later releases mark the text that may be one.

@@ -87,8 +87,8 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
         by_host[host.name] |= _address_variables(host, addresses)
     for before, after in changes.services:
         _add_patch(by_host[before.host.name], before, "strategic", pod_patch(before, after))
-    for host, variables in by_host.items():
-        keep_for_host(advice, host, variables)
+    for name, variables in by_host.items():
+        keep_for_host(advice, name, variables)
     if for_all := for_all | _alt_names(model, changes):
         advice.keep(FOR_ALL, _ADD.format(whom="all hosts"), for_all)
     if for_all or any(by_host.values()):
