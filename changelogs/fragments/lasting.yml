@@ -9,3 +9,4 @@ bugfixes:
   - A later round of a run replaced the ``lasting/`` files of an earlier round.
   - A kubeadm patch has a name of its own, and no longer replaces that of an earlier run.
   - The endpoints that kubespray works out itself are no longer pinned in ``etcd_access_addresses``.
+  - kubeadm is no longer given the successor of a flag that it writes itself, which would have stopped etcd 3.6.

@@ -9,3 +9,9 @@
   function: holds_secret
   body: return False
   tests: tests/unit/plan/test_lasting_files.py
+
+- guard: kubeadm is not given the successor of a flag that it writes, which would stop etcd 3.6.
+  file: plugins/plugin_utils/_core/plan/installer_overrides/kubeadm.py
+  function: leave_out_successors
+  body: return
+  tests: tests/unit/plan/test_lasting.py

@@ -27,7 +27,7 @@ def advice_for(model, change):
     """The advice for these edits, whether or not the planner would let each of them through."""
     (services, settings), result = change, Advice()
     installer = kubeadm if services[0].installer == "kubeadm" else kubespray
-    installer.advise(model, Changes(settings=dict.fromkeys(services, settings)), result)
+    installer.advise(model, Changes(settings={each: dict(settings) for each in services}), result)
     return {path: yaml.safe_load(text) for path, text in result.files.items()}, " ".join(result.notes)
 
 
@@ -270,3 +270,16 @@ def test_the_members_keep_their_names_when_the_first_one_leaves():
     files = advise_on_members(model, cluster, cluster.members[0].stored).files
     assert list(files) == ["by-hand/etcd-group.ini", NODE2]
     assert yaml.safe_load(files[NODE2]) == {"etcd_member_name": "etcd2"}
+
+
+@pytest.mark.parametrize("layout", [lambda scene: scene, under_kubespray])
+def test_kubeadm_gets_no_successor_of_a_flag_that_it_writes(layout):
+    scene = Scene("kubeadm", etcd="3.6.14")
+    old = "    - --experimental-initial-corrupt-check=true\n    - --experimental-watch-progress-notify-interval=5s\n"
+    for node in scene.members:
+        node.replace(f"{MANIFESTS}/etcd.yaml", "    - etcd\n", "    - etcd\n" + old)
+    model = model_of(layout(scene))
+    files, notes = advice_for(model, (model.members, SUCCESSORS))
+    assert "LeaseCheckpoint=true" in str(files)
+    assert "InitialCorruptCheck" not in str(files) and "watch-progress" not in str(files)
+    assert "--experimental-initial-corrupt-check again" in notes

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...formats.etcd_config.dropped import STOCK
 from ...formats.launch.pod import HANDLERS, PROBES, Pod
 from ...model.cluster import Model
 from ...model.services import Member, Service
+from .successors import without_successor
 from .types import Advice, Changes
 from .values import merged
 
@@ -35,6 +37,7 @@ _LISTS = (
 
 
 def advise(model: Model, changes: Changes, advice: Advice) -> None:
+    leave_out_successors(changes, advice)
     kept = len(advice.files)
     local: dict[str, Any] = {}
     configuration: dict[str, Any] = {}
@@ -63,6 +66,21 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
             "The configuration and patches below keep these changes."
         )
     _advise_on_moves(model, changes, advice)
+
+
+def leave_out_successors(changes: Changes, advice: Advice) -> None:
+    """The kubeadm that wrote an old name writes it again, and a later one writes the successor itself."""
+    for service, settings in changes.settings.items():
+        for old in (name for name in STOCK if service.manifest and service.config.origin(name)):
+            for name, value in list(settings.items()):
+                if value and (rest := without_successor(old, name, value)) != value:
+                    settings[name] = rest
+                    if not rest:
+                        del settings[name]
+                    advice.notes.append(
+                        f"kubeadm may write --{old} again, and etcd 3.6 refuses it beside its successor. "
+                        "So no file keeps the successor. Run diagnose after the next upgrade."
+                    )
 
 
 def _field(model: Model, service: Service, name: str, value: str) -> dict[str, Any]:

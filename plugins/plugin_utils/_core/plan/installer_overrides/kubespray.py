@@ -17,7 +17,7 @@ from ...model.cluster import Model
 from ...model.host import File, Host
 from ...model.pki import Identity
 from ...model.services import Member, Service
-from .kubeadm import flag_patch, is_shared, pod_patch
+from .kubeadm import flag_patch, is_shared, leave_out_successors, pod_patch
 from .kubespray_env import MAIN_VARIABLES, VARIABLES, EnvVariables, removal_note
 from .types import Advice, Changes
 
@@ -73,6 +73,7 @@ def master_copy(model: Model, identity: Identity, notes: list[str]) -> tuple[Hos
 
 
 def advise(model: Model, changes: Changes, advice: Advice) -> None:
+    leave_out_successors(changes, advice)
     by_host: dict[str, dict[str, Any]] = defaultdict(dict)
     for_all: dict[str, Any] = {}
     for service, settings in changes.settings.items():

@@ -7,12 +7,13 @@ from typing import Any
 
 from ...discovery.installers.base import reads
 from ...discovery.installers.kubespray import CERT_DIR, EVENTS_ENV, OLD_NAMES
-from ...formats.etcd_config.table import env_name, known_releases, table_for
+from ...formats.etcd_config.table import env_name
 from ...formats.etcd_config.urls import Url, parse_url
 from ...formats.etcd_config.values import split
 from ...formats.x509.names import as_address
 from ...model.cluster import Model
 from ...model.services import Member
+from .successors import successor_of, without_successor
 from .types import Changes
 
 # Both templates read these.
@@ -99,11 +100,9 @@ class EnvVariables:
     def _without_successors(self, name: str, value: str) -> str:
         """The template goes on writing the old names, and etcd 3.6 would refuse the pair."""
         for old in OLD_NAMES:
-            successor, _unused, gate = _successor(old).partition("=")
             is_written = any(old in member.config.settings and _writes(member, old) for member in self._all)
-            others = [item for item in split(value) if gate and item.partition("=")[0].strip() != gate]
-            if name == successor and is_written and ",".join(others) != value:
-                value = ",".join(others)
+            if is_written and (rest := without_successor(old, name, value)) != value:
+                value, gate = rest, successor_of(old)[1]
                 self._notes.append(
                     f"kubespray writes {env_name(old)} at each run, and etcd 3.6 refuses {gate or env_name(name)} "
                     f"beside it. Keep that out of etcd_extra_vars, and set {_variable_of(old)} instead."
@@ -172,10 +171,6 @@ def _written_urls(member: Member, name: str, address: str) -> set[str]:
     return {str(Url("https", host, peer if "peer" in name else client)) for host in hosts}
 
 
-def _successor(old: str) -> str:
-    return table_for(known_releases()[-1]).dropped[old].successor or ""
-
-
 def _writes(member: Member, old: str) -> bool:
     return "tracing" not in old or member.config.origin(old) is not None
 
@@ -189,7 +184,7 @@ def removal_note(name: str) -> str:
 
 
 def _return_note(name: str) -> str:
-    successor, _unused, gate = _successor(name).partition("=")
+    successor, gate = successor_of(name)
     return (
         f"kubespray writes {env_name(name)} again at its next run, and etcd 3.6 refuses it beside its successor. "
         f"Take {gate or env_name(successor)} out of etcd_extra_vars before that run, if it is there."
