@@ -5,10 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import yaml
 
@@ -55,21 +53,10 @@ def export(
     plans: Sequence[Mapping[str, str]], inventory: Inventory, run: str, stamp: str, earlier_hosts: Collection[str] = ()
 ) -> Export:
     """`plans` holds each plan's files. `stamp` tells the files of this run from those of every other."""
-    for_all: dict[str, Any] = {}
-    by_host: dict[str, dict[str, Any]] = defaultdict(dict)
-    others: dict[str, str] = {}
-    for name, text in (pair for files in plans for pair in files.items()):
-        if name == FOR_ALL:
-            variables = yaml.safe_load(text)
-            for_all = updated(for_all, variables)
-            # A host's value from an earlier plan would beat this one.
-            for each, own in by_host.items():
-                by_host[each] = updated(own, {key: value for key, value in variables.items() if key in own})
-        elif host := host_of_file(name):
-            by_host[host] = updated(by_host[host], yaml.safe_load(text))
-        else:
-            is_further = name in others and name.startswith("kubeadm/")
-            others[name] = _merged_text(others[name], text) if is_further else text
+    advice = merged_advice(plans)
+    for_all = yaml.safe_load(advice.get(FOR_ALL, "{}"))
+    by_host = {host: yaml.safe_load(text) for name, text in advice.items() if (host := host_of_file(name))}
+    others = {name: text for name, text in advice.items() if not name.startswith("kubespray/")}
     placement = Placement(inventory, stamp, earlier_hosts)
     placement.place(for_all, by_host)
     if placement.by_hand:
@@ -84,9 +71,27 @@ def export(
     )
 
 
-def _merged_text(old: str, new: str) -> str:
-    heading = "".join(re.findall(r"(?m)^#.*\n", new))
-    return heading + yaml.safe_dump(merged(yaml.safe_load(old), yaml.safe_load(new)), sort_keys=False)
+def merged_advice(plans: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """The plans' files, of which a later one adds to an earlier one of the same name."""
+    files: dict[str, str] = {}
+    for plan in plans:
+        shared = yaml.safe_load(plan.get(FOR_ALL, "{}"))
+        # A host's value from an earlier plan would beat this plan's value for all.
+        for name in filter(host_of_file, files):
+            own = yaml.safe_load(files[name])
+            files[name] = _with(files[name], updated(own, {key: shared[key] for key in shared if key in own}))
+        for name, text in plan.items():
+            if name in files and not name.startswith(BY_HAND):
+                join = updated if name.startswith("kubespray/") else merged
+                files[name] = _with(text, join(yaml.safe_load(files[name]), yaml.safe_load(text)))
+            else:
+                files[name] = text
+    return files
+
+
+def _with(text: str, content: object) -> str:
+    """The same heading over other content."""
+    return "".join(re.findall(r"(?m)^#.*\n", text)) + yaml.safe_dump(content, sort_keys=False)
 
 
 def _stamped(name: str, stamp: str) -> str:
