@@ -5,13 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...formats.etcd_config.dropped import STOCK
 from ...formats.launch.pod import HANDLERS, PROBES, Pod
 from ...model.cluster import Model
 from ...model.services import Member, Service
+from .successors import without_successor
 from .types import Advice, Changes
+from .values import merged
 
 _SANS = {"server": "serverCertSANs", "gateway": "serverCertSANs", "peer": "peerCertSANs", "peer_client": "peerCertSANs"}
+_EXTERNAL = {
+    "etcd-servers": "endpoints",
+    "etcd-cafile": "caFile",
+    "etcd-certfile": "certFile",
+    "etcd-keyfile": "keyFile",
+}
 _CONFIGURATION = """Merge this into ClusterConfiguration: kubectl -n kube-system edit configmap kubeadm-config
+Keep the extraArgs and SANs that it has, but replace an argument of the same name, and the endpoints.
 extraArgs is as in v1beta4; in v1beta3 it is a map."""
 _ENDPOINT = """Merge this into the InitConfiguration of {host}. In a JoinConfiguration it belongs under controlPlane.
 Replace the old address in controlPlaneEndpoint and in etcd's endpoints too, if they have it."""
@@ -27,14 +37,14 @@ _LISTS = (
 
 
 def advise(model: Model, changes: Changes, advice: Advice) -> None:
+    leave_out_successors(changes, advice)
     kept = len(advice.files)
     local: dict[str, Any] = {}
     configuration: dict[str, Any] = {}
     for service, settings in changes.settings.items():
         shared = {name: value for name, value in settings.items() if is_shared(model, changes, service, name, value)}
-        if shared:
-            section = local if isinstance(service, Member) else configuration.setdefault("apiServer", {})
-            section["extraArgs"] = [{"name": name, "value": value} for name, value in shared.items()]
+        for name, value in shared.items():
+            configuration = merged(configuration, _field(model, service, name, str(value)))
         own = {name: value for name, value in settings.items() if name not in shared and value is not None}
         if operations := flag_patch(service, own, advice):
             advice.keep(_patch_name(service, "0+json"), _PATCH.format(host=service.host.name), operations)
@@ -44,7 +54,7 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
         if identity.role in _SANS:
             local[_SANS[identity.role]] = list(dict.fromkeys([*local.get(_SANS[identity.role], ()), *names]))
     if local:
-        configuration["etcd"] = {"local": local}
+        configuration = merged(configuration, {"etcd": {"local": local}})
     if configuration:
         advice.keep("kubeadm/ClusterConfiguration.yml", _CONFIGURATION, configuration)
     for before, after in changes.services:
@@ -56,6 +66,32 @@ def advise(model: Model, changes: Changes, advice: Advice) -> None:
             "The configuration and patches below keep these changes."
         )
     _advise_on_moves(model, changes, advice)
+
+
+def leave_out_successors(changes: Changes, advice: Advice) -> None:
+    """The kubeadm that wrote an old name writes it again, and a later one writes the successor itself."""
+    for service, settings in changes.settings.items():
+        for old in (name for name in STOCK if service.manifest and service.config.origin(name)):
+            for name, value in list(settings.items()):
+                if value and (rest := without_successor(old, name, value)) != value:
+                    settings[name] = rest
+                    if not rest:
+                        del settings[name]
+                    advice.notes.append(
+                        f"kubeadm may write --{old} again, and etcd 3.6 refuses it beside its successor. "
+                        "So no file keeps the successor. Run diagnose after the next upgrade."
+                    )
+
+
+def _field(model: Model, service: Service, name: str, value: str) -> dict[str, Any]:
+    """kubeadm derives mounts and its own checks from some fields, which an extra argument would leave as they are."""
+    argument = {"extraArgs": [{"name": name, "value": value}]}
+    if isinstance(service, Member):
+        return {"etcd": {"local": {"dataDir": value} if name == "data-dir" else argument}}
+    is_stacked = any(member.pod and member.host is each.host for member in model.members for each in model.apiservers)
+    if name in _EXTERNAL and not is_stacked:
+        return {"etcd": {"external": {_EXTERNAL[name]: value.split(",") if name == "etcd-servers" else value}}}
+    return {"apiServer": argument}
 
 
 def _advise_on_moves(model: Model, changes: Changes, advice: Advice) -> None:
