@@ -11,16 +11,18 @@ from ..._core.diagnosis.suspects import suspects
 from ..._core.diagnosis.verdict import verdict_of, without_former_hosts
 from ..._core.operations.engine.run import Run
 from ..._core.operations.known import OPERATIONS
+from ..._core.plan.installer_overrides.export import merged_advice
 from ..._core.reports.plan import closing, why_failed
-from ..output import write_output
-from ..reporting import publish, short_path
+from ..reporting import publish
 from ..results import role_result
+from .lasting import lasting_files, write_lasting
 from .stepping import RunAction
 
 
 def conclude(action: RunAction) -> Json:
     run = action.load_run()
-    settings = _installer_settings(run) if action._task.check_mode or run.changes else {}
+    plans = run.plans if action._task.check_mode or run.changes else []
+    settings = merged_advice([plan.override_files for plan in plans])
     try:
         report, why, at_fault = _close(action, run, settings)
     except RaftmendError as error:
@@ -53,7 +55,8 @@ def _close(action: RunAction, run: Run, settings: dict[str, str]) -> tuple[Json,
     overrides: list[str] = []
     try:
         report = publish(action, diagnosis, evidence, quiet=check_mode)
-        overrides = _write_installer_settings(action, settings, "preview" if check_mode else run.id)
+        if check_mode or run.changes:
+            overrides = _write_installer_settings(action, run, settings)
     finally:
         action.tell(closing(run, diagnosis, overrides, check_mode))
     # Whatever raftmend_fail_on says, a repair has not succeeded while something critical remains.
@@ -64,17 +67,12 @@ def _close(action: RunAction, run: Run, settings: dict[str, str]) -> tuple[Json,
     return report, why, [*stopped_at, *refused_at, *suspects(diagnosis)]
 
 
-def _installer_settings(run: Run) -> dict[str, str]:
-    return {name: text for plan in run.plans for name, text in plan.override_files.items()}
-
-
-def _write_installer_settings(action: RunAction, settings: dict[str, str], label: str) -> list[str]:
-    """Returns their paths. Where they cannot be written, they are printed instead."""
-    files = {f"lasting/{label}/{name}": text for name, text in settings.items()}
+def _write_installer_settings(action: RunAction, run: Run, settings: dict[str, str]) -> list[str]:
+    """Returns what to say of their files. Where those cannot be written, the settings are printed instead."""
     try:
-        directory = write_output(action.options, files)
-    except RaftmendError:
+        return write_lasting(action, run, lasting_files(action, run))
+    except RaftmendError as error:
+        action.tell(str(error))
         for name, text in settings.items():
             action.tell(f"The file {name} for your installer could not be written. Save these lines:\n\n{text}")
         return []
-    return [short_path(str(directory / name)) for name in files]
