@@ -24,6 +24,7 @@ def test_the_installed_collection_finds_and_repairs_a_missing_address(kubespray,
     missing_address.find_and_repair(kubespray, collections=installed)
 
 
+@pytest.mark.long
 def test_a_missing_address_under_a_yaml_configuration(lab):
     missing_address.find_and_repair(lab(Spec("debian-yaml", etcd="3.4")))
 

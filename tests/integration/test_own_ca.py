@@ -123,7 +123,7 @@ def test_the_key_reaches_no_host_of_a_plain_cluster_whose_leaves_come_from_an_in
 
 
 def test_leaves_from_an_intermediate_move_to_a_new_root_where_no_ca_is_given(lab):
-    cluster = lab(Spec("kubespray", members=1, apiservers=0))
+    cluster = lab(Spec("kubespray", members=1))
     host, root = cluster["node1"], cluster.ca()
     middle, paths = new_ca("middle", issuer=root), cluster.paths(host)
     cluster.reissue(host, paths.server_cert, ca=middle)

@@ -65,6 +65,7 @@ def test_a_setting_rolls_over_the_apiservers(cluster):
         assert host.run(f"ls -A {MANIFESTS}").stdout.split() == ["etcd.yaml", "kube-apiserver.yaml"]
 
 
+@pytest.mark.long
 def test_the_ca_is_rotated(cluster):
     rotating.rotate(cluster)
 

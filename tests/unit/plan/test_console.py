@@ -6,6 +6,8 @@ from plugins.plugin_utils._core.diagnosis.remedies import Restart, Start
 from plugins.plugin_utils._core.inventory.options import Options
 from plugins.plugin_utils._core.plan.planner import make_plan
 from plugins.plugin_utils._core.plan.types import Request
+from plugins.plugin_utils._core.reports.document import report
+from plugins.plugin_utils._core.reports.views import headcount
 from tests.unit.data_scene import with_data
 from tests.unit.scene import Scene
 
@@ -47,6 +49,9 @@ def test_a_member_that_is_down_is_started_and_nothing_is_claimed_of_the_others()
     [finding] = [each for each in diagnosis.findings if each.severity.value == "critical"]
     assert finding.id == "member.down"
     assert "not known whether the cluster serves" in finding.risk
+    described = report(diagnosis, seen_from(scene, "node2"), Options())
+    assert "most members were not read" in described["verdict"]["text"]
+    assert headcount(described["clusters"]) == ("1 of 3", "read")
 
 
 def test_a_member_that_runs_and_cannot_be_asked_is_not_restarted():

@@ -60,6 +60,8 @@ def verdict_of(diagnosis: Diagnosis, options: Options) -> Verdict:
     if lost := [cluster for cluster in clusters if cluster.has_lost_quorum and critical]:
         parts.insert(0, QUORUM_IS_LOST + (f" in {len(lost)} of {len(clusters)} clusters" if clusters[1:] else ""))
         parts += dict.fromkeys(cluster.headcount for cluster in lost)
+    elif clusters and all(cluster.is_out_of_sight for cluster in clusters):
+        parts.append("most members were not read")
     elif clusters:
         up, size = sum(cluster.up for cluster in clusters), counted(sum(each.size for each in clusters), "member")
         running = sum(member.state is State.RUNNING for member in diagnosis.model.members)

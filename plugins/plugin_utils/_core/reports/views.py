@@ -52,6 +52,8 @@ def cluster_title(cluster: Json) -> str:
 def headcount(clusters: list[Json]) -> tuple[str, str]:
     """Such as "2 of 3" and "up". Without a quorum no member is up, though some may run."""
     up, size = (sum(cluster[name] for cluster in clusters) for name in ("up", "size"))
+    if all(cluster.get("out_of_sight") for cluster in clusters) and clusters:
+        return f"{sum(len(cluster['members']) for cluster in clusters)} of {size}", "read"
     running = sum(member["state"] == "running" for cluster in clusters for member in cluster["members"])
     return (f"{up} of {size}", "up") if up or not running else (f"{running} of {size}", "running")
 

@@ -87,6 +87,8 @@ def _headline(report: Json) -> str:
         return _PREFLIGHT_HEADLINES[verdict["status"]]
     if verdict["status"] != "critical" or not clusters:
         return _HEADLINES[verdict["status"]]
+    if all(cluster.get("out_of_sight") for cluster in clusters):
+        return _HEADLINES["critical"]
     stricken = [cluster for cluster in clusters if not cluster["has_quorum"]]
     subject = (
         "etcd" if len(stricken) in (0, len(clusters)) else "One etcd cluster" if not stricken[1:] else "Part of etcd"
