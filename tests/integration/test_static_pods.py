@@ -23,7 +23,7 @@ from tests.lab import Spec
 from tests.scenarios import missing_address, renewing, rotating
 from tests.scenarios.observing import losing_no_write, never_two_members_down
 
-pytestmark = pytest.mark.minutes(12)
+pytestmark = pytest.mark.minutes(9)
 
 
 @pytest.fixture(scope="module")
