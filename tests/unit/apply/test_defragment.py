@@ -106,7 +106,7 @@ def lose_one_of_five(member):
         (lambda member: setattr(member, "has_leader", False), "answers no read"),
         (lambda member: setattr(member, "running_on", "in another cluster"), "another member answers"),
         (lambda member: setattr(member, "in_use", 1 << 60), "a copy of the database needs"),
-        (lambda member: member.down_peers.add("b"), "not defragmented: without it 1 of 3"),
+        (lambda member: member.down_peers.add("b"), "must not be defragmented: without it 1 of 3"),
         (lose_one_of_five, "while e does not serve"),
         (leave_a_file, "could bring deleted keys back"),
     ],

@@ -51,7 +51,7 @@ def texts_in(node):
             yield from texts_in(child)
 
 
-@pytest.mark.parametrize("package", ["diagnosis", "plan", "operations", "reports"])
+@pytest.mark.parametrize("package", ["discovery", "diagnosis", "plan", "operations", "reports"])
 def test_no_finding_refusal_or_note_has_a_command_inside_a_sentence(package):
     paths = sorted((CORE / package).rglob("*.py"))
     texts = [(path.name, text) for path in paths for text in texts_in(ast.parse(path.read_text()))]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...common.finding_kinds import Kind, Severity
+from ...common.steps import Step
 from ...common.wording import listed
 from ...inventory.options import Options
 from ...model.candidates import Candidate, Path, Site
@@ -65,7 +66,7 @@ def _finding(kind: Kind, blame: Blame) -> Finding:
     down = [each.name for each in blame.hosts if each.host and each.host.found.get("loopback_is_down")]
     fix = opening(list(map(str, ports))) if kind is BLOCKED else kind.fix
     if down and not any(path.is_remote for path in blame.paths):
-        fix = f"The loopback interface of {down[0]} is down. Bring it up with `ip link set lo up`."
+        fix = f"The loopback interface of {down[0]} is down. {Step(down[0], 'bring it up', 'ip link set lo up')}"
     return Finding(
         kind,
         Severity.CRITICAL,

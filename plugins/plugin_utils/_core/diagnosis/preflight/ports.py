@@ -51,7 +51,8 @@ def _finding(member: Candidate, cause: str, refusals: list[Json]) -> Finding:
         advice(
             paragraphs([PORT_TAKEN.fix, str(look)])
             if is_taken
-            else "Look at `ip address`, and at the denials of SELinux or AppArmor in the host's journal."
+            else "Look for denials of SELinux or AppArmor in the host's journal. "
+            + str(Step(member.name, "see which addresses it has", "ip address"))
         ),
         tuple(
             dict.fromkeys(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...common.finding_kinds import Severity
+from ...common.steps import EACH_HOST, Step
 from ...common.wording import listed
 from ...inventory.options import Options
 from ...model.candidates import Site
@@ -15,7 +16,7 @@ from ..findings import Finding, advice
 _PLACES = {"services": "systemd's default environment", "logins": "/etc/environment"}
 _HOW = {
     "services": "It is set by DefaultEnvironment in /etc/systemd/system.conf or system.conf.d. "
-    "Run `systemctl daemon-reexec` after the change.",
+    + str(Step(EACH_HOST, "have systemd read it after the change", "systemctl daemon-reexec")),
     "logins": "etcdctl reads that file's variables, and kubeadm copies them into kube-apiserver's manifest.",
 }
 

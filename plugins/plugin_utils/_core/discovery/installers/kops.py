@@ -23,10 +23,9 @@ from .base import Installer
 _MANAGER = "etcd-manager"
 # On the member's volume, under its cluster's token.
 _PEER_CERTIFICATES = ("/mnt/*/pki/*/peers/me.crt", "/mnt/disks/*/pki/*/peers/me.crt")
-_MEMBERS = (
-    "Change `spec.etcdClusters[].etcdMembers` and the control plane's instance groups with `kops edit`. "
-    "Then run `kops update cluster --yes` and `kops rolling-update cluster --yes`."
-)
+_WITH_KOPS = "a host where kops works"
+_ROLL = Step(_WITH_KOPS, "then apply the change", "kops update cluster --yes && kops rolling-update cluster --yes")
+_MEMBERS = f"Change `spec.etcdClusters[].etcdMembers` and the control plane's instance groups with `kops edit`. {_ROLL}"
 
 
 class Kops(Installer):
@@ -40,18 +39,18 @@ class Kops(Installer):
         return service.manifest is not None and any(_managers(service.host))
 
     def advice(self, finding_id: str) -> str:
-        roll = "`kops update cluster --yes` and `kops rolling-update cluster --yes`"
         if finding_id.startswith("cert.ca_"):
-            return f"kops owns the CAs: rotate them with `kops create keypair` and `kops promote keypair`, then {roll}."
+            return f"kops owns the CAs: rotate them with `kops create keypair` and `kops promote keypair`. {_ROLL}"
         if finding_id.startswith(("cert.", "client.")):
             return (
                 "etcd-manager issues etcd's certificates each time it starts, so restart its container. "
-                "kube-apiserver gets a new one when `kops rolling-update cluster --force --yes` replaces the node."
+                "kube-apiserver gets a new one only with a new node. "
+                + str(Step(_WITH_KOPS, "replace the nodes", "kops rolling-update cluster --force --yes"))
             )
         if finding_id.startswith(("member.", "storage.")):
             return "etcd-manager runs this member: its log is /var/log/etcd.log, or etcd-events.log beside it."
         field = "kubeAPIServer" if finding_id.startswith("apiserver.") else "etcdClusters[].manager.env"
-        return f"kops writes these settings: change `spec.{field}` with `kops edit cluster`, then run {roll}."
+        return f"kops writes these settings. {Step(_WITH_KOPS, f'change spec.{field}', 'kops edit cluster')} {_ROLL}"
 
     def forcing(self, member: Member) -> list[Step]:
         return [Step(member.host.name, "let etcd-manager restore a backup, with `etcd-manager-ctl restore-backup`")]

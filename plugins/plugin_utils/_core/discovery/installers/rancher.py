@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...common.json_type import Json
-from ...common.steps import Step
+from ...common.steps import EACH_HOST, WITH_KUBECTL, Step, numbered
 from ...formats.etcd_config.types import Config, Setting
 from ...formats.launch.types import Launch, Place, Word
 from ...model.addresses import ADVERTISE, LISTEN, urls_of
@@ -30,15 +30,14 @@ class _Rancher(Installer):
         return (service.config.file or "").endswith(_CONFIG) or _PKI in service.config.text("etcd-certfile")
 
     def advice(self, finding_id: str) -> str:
-        product, restart = self.name, f"`systemctl restart {self.unit}`"
+        product, restart = self.name, f"systemctl restart {self.unit}"
         if finding_id.startswith("cert.ca_"):
             return f"{product} keeps its CAs in the datastore, so change them with `{product} certificate rotate-ca`."
         if finding_id.startswith(("cert.", "client.")):
-            return (
-                f"{product} issues these itself, for the node's name and `node-ip`: stop {self.unit}, "
-                f"run `{product} certificate rotate --service etcd`, and start it again."
-            )
-        correct = f"in /etc/rancher/{product}/config.yaml, then run {restart}."
+            rotate = f"systemctl stop {self.unit} && {product} certificate rotate --service etcd"
+            step = Step(EACH_HOST, "one at a time, have it issue new ones", f"{rotate}; systemctl start {self.unit}")
+            return f"{product} issues these itself, for the node's name and `node-ip`. {step}"
+        correct = f"in /etc/rancher/{product}/config.yaml. {Step(EACH_HOST, f'then restart {product}', restart)}"
         if finding_id == "probe.cluster_wide":
             return f"{product} writes this probe itself, and has no setting for what it asks. There is nothing to do."
         if finding_id == "probe.cannot_pass":
@@ -48,7 +47,7 @@ class _Rancher(Installer):
         if finding_id.startswith(("config.", "apiserver.", "network.", "probe.")):
             option = "kube-apiserver-arg" if finding_id.startswith("apiserver.") else "etcd-arg"
             return f"{product} rewrites the file at each start, so correct `{option}` {correct}"
-        return f"{product} runs this member: use etcdctl for its data, and {restart} to start it."
+        return f"{product} runs this member: use etcdctl for its data. {Step(EACH_HOST, 'start it anew', restart)}"
 
     def forcing(self, member: Member) -> list[Step]:
         host, product = member.host.name, self.name
@@ -79,14 +78,16 @@ class _Rancher(Installer):
     def addition(self, host: str) -> str:
         return (
             f"{self.name} adds its members itself. Install it on {host}. Set `server` and `token` in "
-            f"/etc/rancher/{self.name}/config.yaml there, and run `systemctl enable --now {self.unit}`."
+            f"/etc/rancher/{self.name}/config.yaml there. "
+            + str(Step(host, f"then start {self.name}", f"systemctl enable --now {self.unit}"))
         )
 
     def removal(self, host: str) -> str:
-        return (
-            f"{self.name} removes a member together with its node. On a server that stays, run "
-            f"`kubectl delete node {shlex.quote(host)}`. Then run `systemctl disable --now {self.unit}` on {host}."
-        )
+        steps = [
+            Step(WITH_KUBECTL, "delete the node", shlex.join(["kubectl", "delete", "node", host])),
+            Step(host, f"turn {self.name} off", f"systemctl disable --now {self.unit}"),
+        ]
+        return f"{self.name} removes a member together with its node. {numbered(steps)}"
 
     def complete(self, config: Config) -> Config:
         """After the first start the file no longer names the peer URL, which is the one that it listens on."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...common.finding_kinds import Severity
+from ...common.steps import Step
 from ...common.versions import Version
 from ..launch.paths import host_path
 from ..launch.types import Launch
@@ -128,8 +129,9 @@ def _v2_keys(entry: Entry, launch: Launch, now: Config, target: Version) -> Prob
     summary = f"{key} is true, so the cluster may hold v2 keys. etcd {target} has no v2 API, "
     summary += "and 3.6 refuses to start while there are any."
     advice = (
-        f"On each member in turn, while it is stopped, run `{shlex.join(command)}` with etcdutl 3.5.32 or a later 3.5. "
-        f"Move or delete the v2 keys that it finds, as etcd's upgrade guide describes. Only then remove {key}."
+        f"Move or delete the v2 keys, as etcd's upgrade guide describes. Only then remove {key}. "
+        "To find them, use etcdutl 3.5.32 or a later 3.5. "
+        + str(Step("each member in turn", "while it is stopped, look for them", shlex.join(command)))
     )
     return concern(DROPPED_SETTING, Severity.WARNING, summary, advice, [entry.origin])
 
