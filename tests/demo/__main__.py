@@ -8,8 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.integration.membership import lose_data
 from tests.lab import Cluster, Spec, machine
+from tests.soak.faults import lose_disk
 from tests.tools.installing import BIN, link
 
 from .fault import drop_own_address
@@ -57,15 +57,15 @@ def live(record: bool) -> bool:
         heading("Asking the real programs")
         healthy = ask_node2(cluster) and cluster.api_works("node1")
         print(f"A write through kube-apiserver {'works' if healthy else 'FAILS'}.")
-        rebuilt = lost_disk(cluster)
+        rebuilt = mend_a_lost_disk(cluster)
         print(f"The reports are in {REPORTS}/.")
     return broke and found and repaired and healthy and rebuilt
 
 
-def lost_disk(cluster: Cluster) -> bool:
+def mend_a_lost_disk(cluster: Cluster) -> bool:
     heading("Breaking it again: node2 loses its disk.")
     cluster.etcdctl("node1", "put", "demo", "written before the disk was lost")
-    lose_data(cluster, "node2")
+    lose_disk(cluster, cluster["node2"])
     broke = not ask_node2(cluster)
     heading("Diagnosing")
     found = play(cluster, "diagnose") != 0
