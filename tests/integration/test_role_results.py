@@ -82,7 +82,7 @@ def test_the_last_message_comes_once_on_the_host_at_fault_and_stops_every_host(p
     [(host, printed)] = failures(output)
     message = json.loads(printed)["msg"]
     assert (status, host, set(json.loads(printed))) == (2, "node2", {"changed", "msg"})
-    assert output.partition("See whether the run has failed")[2].count(message) == 1
+    assert output.partition("See whether the run has failed")[2].count(message.splitlines()[0]) == 1
     assert re.findall(r"^(\S+) +: .* failed=1", output, re.MULTILINE) == ["node2"]
     assert "past the gate" not in output
 
@@ -91,6 +91,13 @@ def test_a_failure_is_not_lost_on_a_host_that_skips_the_role_or_under_an_extra_v
     first_only = role("diagnose", "include_role", when="inventory_hostname == 'node1'")
     status, output = playbook(play(first_only, AFTERWARDS), "-e", '{"diagnose_result": {"findings": []}}')
     assert (status, [host for host, _message in failures(output)]) == (2, ["node1"])
+    assert "past the gate" not in output
+
+
+def test_a_failure_is_not_lost_where_the_condition_of_the_import_reads_the_result(playbook):
+    first = role("diagnose", when="diagnose_result is not defined", ignore_errors=True)
+    status, output = playbook(play(first, role("diagnose", when="diagnose_result is failed"), AFTERWARDS))
+    assert (status, [host for host, _message in failures(output)]) == (2, ["node2", "node2"])
     assert "past the gate" not in output
 
 

@@ -61,6 +61,8 @@ _PROMPTS = {
 }
 # Another program's command line can hold a password in any form.
 _RUNS_A_PROGRAM = re.compile(r"(?i)(?:command|setenv)\b(?![= ]+[\"']?ssh )|pass(?!wordauthentication)|secret|token")
+# Such as user:password. It is neither ssh's %h:%p nor a host with its port.
+_LOGIN = re.compile(r"\w:(?!%p\b|\d+(?:[\s\"',]|$))\S")
 
 
 @dataclass
@@ -100,7 +102,11 @@ def _is_pipe(path: str) -> bool:
 
 
 def _may_hide_a_secret(name: str, value: object) -> bool:
-    return name.endswith("args") and bool(_RUNS_A_PROGRAM.search(str(value)))
+    text = str(value)
+    if name.endswith("args"):
+        return bool(_RUNS_A_PROGRAM.search(text) or _LOGIN.search(text))
+    is_a_command = name.endswith(("_executable", "_exe", "_interpreter")) and len(text.split()) > 1
+    return is_a_command or (name.endswith("user") and ":" in text)
 
 
 def _keep_file(kept: _Kept, loader: Any, path: str) -> None:

@@ -2,7 +2,7 @@
 - name: Diagnose the saved evidence
   raftmend.etcd.analyze:
     source: file
-  register: analyze_result
+  register: analyze_outcome
   run_once: true  # noqa: run-once[task]
 
 - name: End
@@ -12,3 +12,4 @@
     rolespec_validate: false
   vars:
     collect_result_name: analyze_result
+    collect_outcome: "{{ analyze_outcome }}"

@@ -55,11 +55,6 @@
   register: apply_conclusion
   run_once: true  # noqa: run-once[task]
 
-- name: Keep the result  # noqa: var-naming[no-jinja]
-  ansible.builtin.set_fact:
-    "{{ apply_operation }}_result": "{{ apply_conclusion }}"
-  run_once: true  # noqa: run-once[task]
-
 - name: End
   ansible.builtin.import_role:
     name: raftmend.etcd.collect
@@ -67,3 +62,4 @@
     rolespec_validate: false
   vars:
     collect_result_name: "{{ apply_operation }}_result"
+    collect_outcome: "{{ apply_conclusion }}"

@@ -6,7 +6,7 @@
 
 - name: Diagnose
   raftmend.etcd.analyze:
-  register: diagnose_result
+  register: diagnose_outcome
   run_once: true  # noqa: run-once[task]
 
 - name: End
@@ -16,3 +16,4 @@
     rolespec_validate: false
   vars:
     collect_result_name: diagnose_result
+    collect_outcome: "{{ diagnose_outcome }}"

@@ -57,7 +57,7 @@
 - name: Judge the hosts
   raftmend.etcd.analyze:
     source: preflight
-  register: preflight_result
+  register: preflight_outcome
   run_once: true  # noqa: run-once[task]
 
 - name: End
@@ -67,3 +67,4 @@
     rolespec_validate: false
   vars:
     collect_result_name: preflight_result
+    collect_outcome: "{{ preflight_outcome }}"

@@ -6,12 +6,14 @@ import shutil
 from datetime import datetime, timezone
 from pathlib import Path
 
+from ansible.errors import AnsibleError
+
 from ..._core.common.errors import RaftmendError
 from ..._core.operations.engine.run import Run
 from ..._core.plan.history import run_id
 from ..._core.plan.installer_overrides.export import Export, export, has_variables
 from ..._core.plan.installer_overrides.inventory import LINKED, Inventory
-from ..base import Action
+from ..base import Action, last_line
 from ..inventory_files import read_inventory
 from ..output import output_directory, write_output
 from ..reporting import short_path
@@ -20,9 +22,12 @@ from ..reporting import short_path
 def lasting_files(action: Action, run: Run) -> Export:
     plans, inventory = [plan.override_files for plan in run.plans], Inventory()
     if has_variables(plans):
-        inventory = read_inventory(
-            action._task.get_variable_manager()._inventory, action._loader, action.workspace.roles()
-        )
+        manager = action._task.get_variable_manager()._inventory
+        try:
+            inventory = read_inventory(manager, action._loader, action.workspace.roles())
+        except (AnsibleError, OSError) as error:
+            # Such as a vault's file of a group that this run had no need to read.
+            raise RaftmendError(f"The variables of the inventory could not be read: {last_line(error)}") from None
     earlier = output_directory(action.options).glob("lasting/[0-9]*/kubespray/host_vars/*")
     # A resumed run keeps its id, and its new files must not replace those that it wrote before.
     stamp = run_id(datetime.now(timezone.utc))

@@ -8,7 +8,7 @@ from ...common.finding_kinds import Kind, Severity
 from ...common.steps import Step
 from ...common.wording import listed
 from ...inventory.options import Options
-from ...model.candidates import Candidate, Path, Site
+from ...model.candidates import Candidate, Path, Site, Stated
 from ...model.cluster import Gap
 from ..checks.network.firewall import opening
 from ..checks.preflight.kinds import ACCESS_ADDRESS, BLOCKED, DNS, LARGE_PACKETS, WRONG_ANSWER
@@ -31,8 +31,9 @@ def failed(site: Site, _options: Options) -> Iterator[Finding]:
     tried = [path for path in site.paths if path not in misnamed]
     for member in site.members:
         inbound = [path for path in tried if path.target is member]
-        if inbound and _is_dialled_elsewhere(member) and not any(path.works for path in inbound):
-            yield _not_forwarded(member, inbound)
+        at, listening = member.dialled_at, member.listens_on
+        if at and listening and inbound and _is_dialled_elsewhere(member) and not any(path.works for path in inbound):
+            yield _not_forwarded(member, at, listening, inbound)
             tried = [path for path in tried if path not in inbound]
     for kind in _WHAT_HAPPENS:
         alike = [path for path in tried if not path.works and _kind(path) is kind]
@@ -85,9 +86,7 @@ def _is_dialled_elsewhere(member: Candidate) -> bool:
     return not member.has(at.address) if listening.is_wildcard else at.address != listening.address
 
 
-def _not_forwarded(member: Candidate, paths: Sequence[Path]) -> Finding:
-    at, listening = member.dialled_at, member.listens_on
-    assert at and listening
+def _not_forwarded(member: Candidate, at: Stated, listening: Stated, paths: Sequence[Path]) -> Finding:
     lacks = "" if member.has(at.address) else f" {member.name} does not have that address."
     return Finding(
         ACCESS_ADDRESS,

@@ -29,7 +29,8 @@ def capturing(site: Site, _options: Options) -> Iterator[Finding]:
         for place, env in each.examined.get("proxies", {}).items():
             captured = {url.host: name for url in urls if (name := capturing_variable(env, url))}
             if captured:
-                name, exceptions = next(iter(captured.values())), variable(env, "NO_PROXY") or "NO_PROXY"
+                name, *_others = captured.values()
+                exceptions = variable(env, "NO_PROXY") or "NO_PROXY"
                 rows.append((each.name, f"{name}={env[name]} in {_PLACES[place]}"))
                 steps.append(f"Add {','.join(captured)} to {exceptions} in {_PLACES[place]}. {_HOW[place]}")
                 places.append(place)

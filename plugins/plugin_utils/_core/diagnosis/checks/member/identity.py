@@ -181,6 +181,7 @@ def foreign_peers(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
         lines = {member: line for member in cluster.members if member.votes and (line := _mismatch(member))}
         if lines and not _has_own_stray(cluster):
+            first, *_others = lines
             yield Finding(
                 FOREIGN_PEER,
                 Severity.WARNING,
@@ -188,8 +189,8 @@ def foreign_peers(model: Model, _options: Options) -> Iterator[Finding]:
                 f"An etcd of {_other_cluster(*lines.values())} keeps dialling this cluster, whose members all agree.",
                 advice(
                     on_host(
-                        next(iter(lines)).host.name,
-                        ("find it among the callers", f"ss -tn sport = :{_peer_port(next(iter(lines)))}"),
+                        first.host.name,
+                        ("find it among the callers", f"ss -tn sport = :{_peer_port(first)}"),
                     )
                     + " Stop that etcd. Leave the members' data alone."
                 ),
