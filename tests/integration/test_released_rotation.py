@@ -34,7 +34,7 @@ def released(tmp_path):
 
 def id_of(run):
     assert run.rc == 0, run.output
-    return re.search(r"To undo it, on the controller:\n.*raftmend_run=(\S+)", run.output)[1]
+    return re.search(r"To undo it[^\n]*\n?.*raftmend_run=(\S+)", run.output)[1]
 
 
 def printed_commands(run):
