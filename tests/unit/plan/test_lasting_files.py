@@ -1,5 +1,6 @@
 """The files under lasting/, copied over real inventories and read back by the real Ansible."""
 
+import base64
 import json
 import os
 import subprocess
@@ -97,12 +98,13 @@ class User:
 
     def expanded(self, *names):
         """By host, what a play gets."""
-        message = json.dumps({"msg": {name: f"{{{{ {name} }}}}" for name in names}})
+        # Newer releases of Ansible print no value that came from a vault.
+        values = ", ".join(f"'{name}': {name}" for name in names)
+        message = json.dumps({"msg": f"{{{{ {{ {values} }} | to_json | b64encode }}}}"})
         lines = self.ansible("ansible", "all", "-m", "debug", "-a", message).split(" | SUCCESS => ")
         hosts = [text.splitlines()[-1] for text in lines[:-1]]
-        return {
-            host: json.JSONDecoder().raw_decode(text)[0]["msg"] for host, text in zip(hosts, lines[1:], strict=True)
-        }
+        printed = (json.JSONDecoder().raw_decode(text)[0]["msg"] for text in lines[1:])
+        return {host: json.loads(base64.b64decode(text)) for host, text in zip(hosts, printed, strict=True)}
 
 
 @pytest.fixture(scope="module", autouse=True)
