@@ -12,7 +12,7 @@ from tests.lab.shell import wait_until
 from tests.scenarios.vacating import files, listeners, remove_etcd, see_no_listener
 from tests.unit.reports.samples import schema_errors
 
-pytestmark = [pytest.mark.long, pytest.mark.minutes(5)]
+pytestmark = pytest.mark.minutes(1)
 # node4 plays a control-plane host that is no member.
 FOUR = Spec("kubespray", apiservers=0, workers=1)
 # The lab's disks are in memory, and may be small.
@@ -88,6 +88,7 @@ def slow_fsyncs(cluster, host):
             strace.terminate()
 
 
+@pytest.mark.long
 def test_sound_hosts_pass_and_keep_nothing(bare, tmp_path):
     before = [files(host) for host in bare.hosts]
     for args in ((), ("--check", "--limit", "node2")):
@@ -151,6 +152,7 @@ def test_a_taken_port_a_firewall_old_data_and_a_proxy(lab, tmp_path):
     assert (run.rc, found(run)) == (0, [("proxy", "node4")])
 
 
+@pytest.mark.long
 def test_the_inventorys_addresses_and_names(bare, tmp_path):
     node1, node2, _node3, node4 = bare.hosts
     assert "cannot assign requested address" in start_etcd(node2, "203.0.113.99")
@@ -182,6 +184,7 @@ def test_the_inventorys_addresses_and_names(bare, tmp_path):
     see_no_listener(bare)
 
 
+@pytest.mark.long
 def test_disks_and_a_clock(bare, tmp_path):
     node1, node2, node3, node4 = bare.hosts
     node1.run("mkdir /var/lib/etcd; mount -t tmpfs -o size=20m tmpfs /mnt; mkdir /mnt/{a,b,c}")
@@ -214,6 +217,7 @@ def test_disks_and_a_clock(bare, tmp_path):
     ]
 
 
+@pytest.mark.long
 def test_a_small_mtu_a_port_forward_and_a_wrong_access_ip_in_one_family(bare, tmp_path):
     node1, node2, node3, node4 = bare.hosts
     serve(node1, 2380)
@@ -238,6 +242,7 @@ def test_a_small_mtu_a_port_forward_and_a_wrong_access_ip_in_one_family(bare, tm
     assert "http://[2001:db8::3]:2380" in (run.output_dir / "evidence.json").read_text()
 
 
+@pytest.mark.long
 def test_a_running_etcd_is_left_alone_and_a_dead_host_is_a_finding(lab, tmp_path):
     cluster = lab(FOUR)
     cluster.stop_etcd("node3")
@@ -253,6 +258,7 @@ def test_a_running_etcd_is_left_alone_and_a_dead_host_is_a_finding(lab, tmp_path
     assert writer.lost() == []
 
 
+@pytest.mark.long
 def test_listeners_end_by_themselves_when_the_controller_is_killed(bare, tmp_path):
     def kill_while_they_listen():
         variables = USUAL | {"raftmend_timeout": 1}

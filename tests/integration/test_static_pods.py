@@ -57,6 +57,7 @@ def test_a_setting_rolls_over_the_members_and_rolls_back(cluster):
         assert not any(running_with(cluster, host, "--snapshot-count=4321") for host in cluster.members)
 
 
+@pytest.mark.long
 def test_a_setting_rolls_over_the_apiservers(cluster):
     with losing_no_write(cluster):
         succeeds(cluster, "repair", raftmend_apiserver_settings={"etcd-compaction-interval": "7m"})
