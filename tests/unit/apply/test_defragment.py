@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from contextlib import suppress
 
 import pytest
 
 from plugins.module_utils._host.apply import defragment, members, probes
+from plugins.module_utils._host.collect.kubelet import describe_kubelet
 from plugins.module_utils._host.etcd import rpc
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.protocol import Defragment
@@ -170,6 +172,8 @@ def test_kubelet_stays_suspended_after_a_timeout_while_etcd_writes_its_copy(memb
         ends.set()
         assert "kubelet stays suspended" in answer["stopped"]
         assert is_frozen(kubelet) and is_held(kubelet) and not is_held(os.getpid())
+        wanted = {"unit": "none.service", "files": [], "pid": kubelet, "settled": True}
+        assert describe_kubelet(wanted, time.monotonic() + 30)["held"]
         if ending == "finishes":
             copy.close()
         else:

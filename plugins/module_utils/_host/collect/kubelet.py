@@ -11,7 +11,7 @@ from ..system.commands import NOT_RUN
 from ..system.files import peek, read_text_file
 from ..system.kubelet_config import config_files, kubelet_settings, values_of
 from ..system.logs import read_last_words
-from ..system.processes import command_of, shares_our_files
+from ..system.processes import command_of, is_frozen, is_held, shares_our_files
 from ..system.unit_command import Command, flags_of, unit_command
 from .daemon import ask_program, describe_start, last_change
 from .kubeadm import first_certificate
@@ -42,6 +42,7 @@ def describe_kubelet(wanted: Json, deadline: float) -> Json:
     facts = {
         **describe_start(command),
         "runs": bool(running),
+        "held": bool(running) and is_frozen(wanted["pid"]) and is_held(wanted["pid"]),
         "has_command": has_command,
         "settings": settings,
         "configs": {path: read_text_file(path) for path in configs},

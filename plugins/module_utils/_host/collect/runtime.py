@@ -11,7 +11,7 @@ from ..protocol import Json
 from ..system.commands import NOT_RUN, TIMED_OUT
 from ..system.files import peek
 from ..system.logs import read_last_words
-from ..system.processes import command_of, environment_of, is_frozen, is_held, pids, program_of, shares_our_files
+from ..system.processes import command_of, environment_of, is_frozen, pids, program_of, shares_our_files
 from ..system.unit_command import flags_of, unit_command
 from ..system.units import unit_files
 from .cri import Cri, dig
@@ -115,8 +115,6 @@ def _config_files(program: str, words: List[str]) -> List[str]:
 
 def _daemon(program: str, unit: str, pid: Optional[int], state: Optional[Json], answers: bool, deadline: float) -> Json:
     facts: Json = {"name": program, "unit": unit, "pid": pid, "frozen": bool(pid and is_frozen(pid))}
-    if pid and facts["frozen"]:
-        facts["held"] = is_held(pid)
     files = unit_files(unit, state) if state else []
     command = unit_command(files)
     words = (command_of(pid) if pid else None) or command.words
