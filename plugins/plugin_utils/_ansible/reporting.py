@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -20,8 +21,12 @@ from .output import is_among, remove_output, write_output
 from .saved import load_baseline
 from .variables import options_from
 
-# Ansible imports an action before it forks, so the checks are compiled once and not in each worker.
-all_checks()
+
+def import_checks_and_reports() -> None:
+    """In Ansible's main process, so that every later worker has them."""
+    all_checks()
+    for name in ("files", "terminal"):
+        importlib.import_module(f".._core.reports.{name}", __package__)
 
 
 def begin_run(action: Action, *, offline: bool = False) -> None:
