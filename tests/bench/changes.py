@@ -11,12 +11,12 @@ def certificates() -> Iterator[Row]:
     with Cluster.up(Spec("kubespray")) as cluster:
         unpiped = {"ansible_pipelining": False}
         figures = medians(*_reissuing(cluster, {}), *_reissuing(cluster, unpiped), runs=3)
-    for suffix, (floor, repaired, renewed), most in (
-        ("", figures[:3], 10),
-        (", without pipelining", figures[3:], None),
+    for suffix, (floor, repaired, renewed), (for_repair, for_renewal) in (
+        ("", figures[:3], (10, 6)),
+        (", without pipelining", figures[3:], (None, None)),
     ):
-        yield against_floor(f"`repair` of one SAN{suffix}", repaired, floor, most)
-        yield against_floor(f"`renew_certs` of everything{suffix}", renewed, floor, most)
+        yield against_floor(f"`repair` of one SAN{suffix}", repaired, floor, for_repair)
+        yield against_floor(f"`renew_certs` of everything{suffix}", renewed, floor, for_renewal)
 
 
 def _reissuing(cluster: Cluster, variables: Mapping[str, object]) -> tuple[Work, Work, Work]:
@@ -35,6 +35,6 @@ def rotation() -> Iterator[Row]:
         [floor] = medians(floor_of(cluster))
         with SteadyWriter(cluster) as writer:
             seconds = timed(cluster, "rotate_ca")()
-        yield against_floor("`rotate_ca`, 3 members and 3 kube-apiservers", seconds, floor, 100)
+        yield against_floor("`rotate_ca`, 3 members and 3 kube-apiservers", seconds, floor, 35)
         stall = writer.longest_stall
         yield Row("its longest write stall", f"{stall:.2f} s", "1 s", stall < 1 and not writer.lost())

@@ -25,8 +25,9 @@ def small() -> Iterator[Row]:
             floor_of(cluster, vars=unpiped),
             timed(cluster, "diagnose", vars=unpiped),
         )
-        yield against_floor("`diagnose`, 3 healthy members, all reports", healthy, floor, 3)
+        yield against_floor("`diagnose`, 3 healthy members, all reports", healthy, floor, 2)
         yield against_floor("the peer playbook", peer, floor)
+        yield Row("`diagnose` against the peer", f"{healthy / peer:.2f} of its time", "0.25", 4 * healthy <= peer)
         yield against_floor("`diagnose`, without pipelining", unpiped_run, unpiped_floor)
 
         _make_sick(cluster)
