@@ -127,6 +127,47 @@ def test_many_restarts_are_a_fault(result, lines, faults):
     assert sum(answer["verdict"] == "fault" for answer in explain_log(lines)) == faults
 
 
+@pytest.mark.parametrize("stamp", ["[{seconds:12.6f}]", "[{seconds:12.6f} <    1.000000 >]", "Mär {time:%d %H:%M:%S}"])
+@pytest.mark.parametrize("said", ["Stopping etcd...", "etcd.service: Scheduled restart job, restart counter is at 1."])
+@pytest.mark.parametrize(("minutes", "faults"), [(1, 4), (24 * 60, 0)])
+def test_restarts_are_timed_without_a_date_too(result, stamp, said, minutes, faults):
+    gaps = [timedelta(minutes=minutes * number) for number in range(8)]
+    lines = [f"{stamp.format(seconds=gap.total_seconds(), time=START + gap)} n1 systemd[1]: {said}" for gap in gaps]
+    assert result(lines)["many-restarts"] == faults
+
+
+def test_containers_that_start_once_each_have_not_restarted(result):
+    assert result([f'etcd{number}-1  | {{"level":"info","msg":"Running: "}}' for number in range(5)]) == {"starting": 5}
+
+
+@pytest.mark.parametrize(
+    ("said", "pattern"),
+    [
+        ("kernel: Out of memory: Killed process 1234 ({}) total-vm:100kB", "out-of-memory"),
+        ("systemd[1]: {}.service: Failed with result 'exit-code'.", "unit-failed"),
+        ("kubelet[9]: back-off 5m0s restarting failed container={} pod=web_default(1)", "crash-loop"),
+    ],
+)
+def test_the_crash_of_another_program_is_no_fault(result, said, pattern):
+    for name, expected in (("etcd", pattern), ("java", "other-program")):
+        assert result([f"Mar 01 07:00:00 node1 {said.format(name)}"]) == {expected: 1}
+
+
+@pytest.mark.parametrize(
+    ("message", "error", "verdict"),
+    [
+        ("setting up serving from embedded etcd failed.", "http: Server closed", "harmless"),
+        ("setting up serving from embedded etcd failed.", "mux: server closed", "harmless"),
+        ("setting up serving from embedded etcd failed.", "accept tcp: use of closed network connection", "harmless"),
+        ("setting up serving from embedded etcd failed.", "tls: no certificates configured", "fault"),
+        ("failed to send watch response to gRPC stream", "code = Unavailable desc = transport is closing", "harmless"),
+    ],
+)
+def test_an_orderly_end_is_no_fault(message, error, verdict):
+    (answer,) = explain_log([json.dumps({"level": "error", "msg": message, "error": error})])
+    assert answer["verdict"] == verdict
+
+
 @pytest.mark.parametrize(("release", "pattern"), [("3.3.21", "wal-check-faulty"), ("3.3.22", "wal-damaged")])
 def test_the_release_that_wrote_a_log_counts(result, release, pattern):
     stamp = "2026-03-01 07:00:00.000000"

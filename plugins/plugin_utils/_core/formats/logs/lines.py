@@ -36,7 +36,7 @@ _HEADERS = [_JSON_START] + [
         rf'time="{_DATED}" level=(?P<level>debug|info|warning|error|fatal|panic) ',  # containerd, CRI-O, docker
     )
 ]
-# The journal's or syslog's, in each of its forms of time; the CRI's; that of `kubectl logs`; and dmesg's.
+# The journal's or syslog's, in each of its forms of time; the CRI's; that of `kubectl logs`; dmesg's; and compose's.
 _CARRIER = re.compile(
     r"(?:\[[\d. <>*]+\]|(?:\S+ )?\d{4}-\d\d-\d\d [\d:.]+ \S+|\S+ +\d\d? \d\d:[\d:.]+|[\d-]\S*)"
     r" (?:(?P<host>[\w.-]+) )?(?:[\w.@/()-]+\[\d+\]|kernel|systemd|etcd|kubelet):(?: |$)"
@@ -44,6 +44,7 @@ _CARRIER = re.compile(
     r"|(?:\[pod/(?P<pod>\S+)\] )?\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)(?: |$)"
     r"|\[pod/(?P<bare_pod>\S+)\](?: |$)"
     r"|\[ *\d+\.\d+\] "
+    r"|(?P<container>[a-z][\w.-]*) +\| "
 )
 _JSON_PAIR = re.compile(r'"([\w-]{1,40})" ?: ?"((?:[^"\\]|\\.)*)')
 _KLOG_PAIR = re.compile(r' (\w{1,40})="((?:[^"\\]|\\.)*)"')
@@ -80,7 +81,7 @@ def parse_line(text: str, now: datetime | None = None) -> LogLine:
         prefix = str(line.fields.get("time", f"{microseconds[:-6]}.{microseconds[-6:]}"))
         line = _split(wrapped.strip(), now)[1]
     if carrier := _CARRIER.match(prefix):
-        line = replace(line, origin=carrier["host"] or carrier["pod"] or carrier["bare_pod"])
+        line = replace(line, origin=carrier["host"] or carrier["pod"] or carrier["bare_pod"] or carrier["container"])
     if prefix and not line.zoned:
         time, zoned = _find_time(prefix, now)
         if zoned or line.time is None:

@@ -30,6 +30,6 @@
 - id: grpc-client-left
   verdict: harmless
   match: ["failed to write status%stransport is closing", "failed to complete security handshake from %s: eof",
-          "failed to receive the preface from client: eof"]
+          "failed to receive the preface from client: eof", "failed to send watch%stransport is closing"]
   causes: cancelled-request bare-tcp-probe
   next: The other side left before the answer was complete. Act only if a client fails.

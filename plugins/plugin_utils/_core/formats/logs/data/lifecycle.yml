@@ -13,7 +13,8 @@
 - id: told-to-stop
   verdict: harmless
   event: stop
-  match: ["received signal; shutting down", "signal, shutting down"]
+  match: ["received signal; shutting down", "signal, shutting down", "^stopping etcd...$",
+          "^stopping etcd.service%s...$"]
   next: systemd, kubelet or a person told etcd to stop. Nothing to do, if that was meant.
 - id: unit-restarts
   verdict: harmless

@@ -83,7 +83,9 @@
 - id: shutting-down
   verdict: harmless
   match: ["rejected connection%suse of closed network connection",
-          "grpc server due to error: accept tcp %suse of closed network connection"]
+          "grpc server due to error: accept tcp %suse of closed network connection",
+          "serving from embedded etcd failed%sserver closed",
+          "serving from embedded etcd failed%suse of closed network connection"]
   next: etcd closed its own sockets, as it does whenever it stops.
 - id: rejected
   match: [rejected connection]
