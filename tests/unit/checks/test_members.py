@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from plugins.plugin_utils._core.diagnosis.remedies import Rebuild
@@ -147,6 +149,17 @@ def test_an_old_cluster_that_still_dials_leaves_the_members_blameless():
     finding = scene.finding()
     assert outline(finding) == "member.foreign_peer warning node2 advice"
     assert "cluster beef" in finding.summary
+
+
+def test_a_mismatch_from_before_a_members_rebuild_is_no_foreign_peer():
+    scene = Scene()
+    before = f"{pki.NOW - timedelta(seconds=4):%Y-%m-%dT%H:%M:%S}+0000"
+    scene["node1"].logs["etcd"] = [f'{before} node etcd[9]: {{"level":"warn","msg":"request cluster ID mismatch"}}']
+    evidence = scene.evidence()
+    assert scene.finding(evidence).id == "member.foreign_peer"
+    for process in evidence["hosts"]["node2"]["found"]["processes"]:
+        process["started"] = pki.NOW.timestamp() - 2
+    assert "member.foreign_peer" not in [each.id for each in scene.findings(evidence)]
 
 
 @pytest.mark.parametrize(

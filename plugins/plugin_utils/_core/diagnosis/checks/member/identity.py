@@ -179,7 +179,10 @@ def _peer_port(member: Member) -> int:
 @check
 def foreign_peers(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
-        lines = {member: line for member in cluster.members if member.votes and (line := _mismatch(member))}
+        # Lines from before a member's start may be about its former data.
+        ages = (each.host.now.timestamp() - each.process.started for each in cluster.members if each.process)
+        seconds = min([_STILL_DIALLING_SECONDS, *ages])
+        lines = {member: line for member in cluster.members if member.votes and (line := _mismatch(member, seconds))}
         if lines and not _has_own_stray(cluster):
             first, *_others = lines
             yield Finding(
@@ -198,8 +201,8 @@ def foreign_peers(model: Model, _options: Options) -> Iterator[Finding]:
             )
 
 
-def _mismatch(member: Member) -> str | None:
-    return next((line for line in recent_lines(member, _STILL_DIALLING_SECONDS) if MISMATCH[0] in line), None)
+def _mismatch(member: Member, seconds: float) -> str | None:
+    return next((line for line in recent_lines(member, seconds) if MISMATCH[0] in line), None)
 
 
 def _has_own_stray(cluster: Cluster) -> bool:
