@@ -9,7 +9,7 @@ from ....common.steps import Step, numbered
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Gap, Model
-from ....model.data_verdict import Condition, verdict_on
+from ....model.data_verdict import verdict_on
 from ....model.services import Member, State
 from ... import capabilities
 from ...by_hand import service
@@ -17,10 +17,11 @@ from ...by_hand.etcdctl import etcdctl
 from ...findings import Finding, advice
 from ...registry import check
 from ..storage.database import size_text
+from .best_data import best_database
 from .members import is_learner, outage, whereabouts
 from .missing_data import has_lost_data, is_only_misplaced
 from .rebuilding import rebuild
-from .recovering import has_playbooks, recovery, restore_step
+from .recovering import absent_voters, has_playbooks, recovery, restore_step, warning_of
 
 DAMAGED = Kind(
     "member.data_damaged",
@@ -93,7 +94,7 @@ def _broken(member: Member) -> frozenset[Hashable]:
 
 def _beyond_replacing(model: Model, cluster: Cluster, damaged: Sequence[Member], lost: Sequence[Member]) -> Finding:
     """Too few members have their data to form a quorum, and only a quorum can replace a member."""
-    survivor, hosts = _survivor(cluster), listed(member.host.name for member in damaged)
+    survivor, hosts = best_database(cluster), listed(member.host.name for member in damaged)
     if cluster.size == 1:
         summary = f"{damaged[0]}, the only member, has damaged data: {_what(damaged[0])}."
     else:
@@ -117,29 +118,18 @@ def _beyond_replacing(model: Model, cluster: Cluster, damaged: Sequence[Member],
     )
 
 
-def _survivor(cluster: Cluster) -> Member | None:
-    """The member with the newest database that is sound."""
-    return max(filter(_revision, cluster.members), key=_revision, default=None)
-
-
-def _revision(member: Member) -> int:
-    verdict, database = verdict_on(member), member.data.database
-    if not (verdict.is_usable or verdict.condition is Condition.DAMAGED):
-        return 0
-    if member.status.source:
-        return member.status.revision or 0
-    if database:
-        return 0 if database.damage else database.revision or 0
-    return 1 if verdict.is_usable and member.storage.db_bytes else 0
-
-
 def _way_back(model: Model, cluster: Cluster, survivor: Member | None) -> str:
     start = "Delete no data directory, and start no member on damaged data."
+    if absent := absent_voters(model, cluster):
+        start += (
+            f" The data on {listed(absent)} was not read, and may be the best. Bring that back if you can, and run "
+            f"diagnose again. What follows is only for the case that it is gone for good.{warning_of(absent)}"
+        )
     if not has_playbooks(cluster):
         return f"{start} Restore a snapshot, with the procedure of the product that runs etcd here."
     if not survivor:
         other = "For another snapshot, put HOST:PATH or a path on the controller in the place of latest."
-        return f"{start} No database is sound, so restore a snapshot. {other} {restore_step(model, cluster)}"
+        return f"{start} No sound database was found, so restore a snapshot. {other} {restore_step(model, cluster)}"
     host = survivor.host.name
     start += f" The data on {host} is likely newer than your backup, so go on from that."
     if not survivor.is_up:

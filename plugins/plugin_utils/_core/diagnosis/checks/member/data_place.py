@@ -49,6 +49,8 @@ RESTORE_UNUSED = Kind(
 )
 # After this long, people have made do with the new cluster, or with the old.
 _RECENT = timedelta(days=30)
+# The ID of the cluster that `etcd` forms when it is run without a flag.
+_OF_A_TRIAL = "cdf818194e3a8c32"
 
 
 @check
@@ -126,8 +128,9 @@ def _saving(member: Member) -> Iterator[Step]:
 def _earlier(member: Member) -> Iterator[OtherData]:
     """Data that was written after this member began is another etcd's, unless a restore made it."""
     began = member.data.began_at
+    others = (each for each in unused_data(member) if member.cluster.size == 1 or each.cluster_id != _OF_A_TRIAL)
     # The time of a file's birth is in whole seconds.
-    return (each for each in unused_data(member) if each.is_fresh_restore or not began or each.modified < began + 1)
+    return (each for each in others if each.is_fresh_restore or not began or each.modified < began + 1)
 
 
 def _further_along(member: Member) -> OtherData | None:
@@ -157,7 +160,9 @@ def _not_mounted(cluster: Cluster, members: Sequence[Member]) -> Finding:
     is_empty = all(member.data.began == "empty" for member in cluster.members) and len(members) >= cluster.quorum
     how = "started empty" if is_empty else "keeps its data"
     # The others serve on, so only one of them may stop.
-    steps = mounting(found if is_empty else found[:1])
+    steps = numbered([*_saving(first), *mounting(found if is_empty else found[:1])])
+    if first.votes and not is_empty and cluster.up <= cluster.quorum:
+        steps = _without_a_spare(cluster, steps)
     return Finding(
         NOT_MOUNTED,
         Severity.CRITICAL if is_empty else Severity.WARNING,
@@ -165,10 +170,19 @@ def _not_mounted(cluster: Cluster, members: Sequence[Member]) -> Finding:
         f"{disk.point} is not mounted, so etcd {how} in the directory under it, on another disk.",
         advice(
             f"The mount hides what etcd has written since. If the disk is gone for good, take it out of "
-            f"{disk.defined_in} instead. {numbered([*_saving(first), *steps])}"
+            f"{disk.defined_in} instead. {steps}"
         ),
         tuple(("mount", f"{member.host.name}: {each.source}, by {each.defined_in}") for member, each in found),
         breaks=frozenset(effect for member in members for effect in _must_stay(member) if is_empty),
+    )
+
+
+def _without_a_spare(cluster: Cluster, steps: str) -> str:
+    if cluster.size > cluster.quorum:
+        return "Do not stop this member now: the quorum needs it. Bring back the others, and run diagnose again."
+    return (
+        "These steps stop the whole cluster. If the disk's data turns out to be older, restore the snapshot that they "
+        f"save. {steps}"
     )
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from ....formats.logs.entries import entries
 from ....formats.logs.explain import FATAL, NO_ERROR, STACK, UNKNOWN, Explanation, explain, telling_text
+from ....model.data_verdict import data_is_back
 from ....model.log_sources import kubelet_log
-from ....model.services import Service
+from ....model.services import Member, Service
 
 # A program says why as it exits, so an older complaint is one that it survived.
 _DYING = timedelta(seconds=3)
@@ -23,6 +24,11 @@ _PANIC = re.compile(r"panic: |fatal error: |\[signal ")
 _GIVES_UP = re.compile(r'[Ee]rror: |"command failed"')
 _EXITED = re.compile(r"Main process exited|Failed with result|Deactivated successfully|^Stopped ")
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+# Damage that a full reading of the files finds too.
+_SHOWS_IN_FILES = re.compile(
+    "crc mismatch|wal: file not found|max entry size limit|do not increase continuously|invalid database"
+    "|failed to recover v3 backend|database snapshot file|file size too small"
+)
 # They say that it died, and not why.
 _VAGUE = (FATAL.id, UNKNOWN.id, "unit-failed", "start-failed")
 
@@ -61,10 +67,20 @@ def cause_of_death(service: Service) -> Explanation | None:
     """The line that tells why it last exited, or did not start."""
     attempt = _latest_attempt(service)
     own = _reason(attempt)
+    if own and _is_refuted(own, service):
+        own = None
     since = max((line.time for line in attempt if line.time), default=None)
     # What keeps kubelet from starting it now is newer than whatever its last container said.
     newer = [each for each in _kubelet_faults(service) if not since or (each.line.time or since) > since]
     return next((explanation for explanation in reversed(newer) if explanation.known.blocks_start), own)
+
+
+def _is_refuted(cause: Explanation, service: Service) -> bool:
+    """The line names damage that the files no longer have, since they or the release were replaced."""
+    if cause.known.blocks_start != "always" or not isinstance(service, Member):
+        return False
+    is_read = all(part and part.coverage.is_complete for part in (service.data.wal, service.data.database))
+    return is_read and data_is_back(service) and bool(_SHOWS_IN_FILES.search(telling_text(cause.line)))
 
 
 def fatal_lines(service: Service) -> list[str]:

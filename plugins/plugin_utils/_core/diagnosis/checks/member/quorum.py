@@ -15,9 +15,9 @@ from ....model.services import Member
 from ... import capabilities
 from ...findings import Finding, advice
 from ...registry import review
-from .best_data import best_data, has_usable_data, position
+from .best_data import best_data, best_database, has_usable_data, position
 from .members import ABSENT, awaited_entry, host_of, is_learner
-from .recovering import has_playbooks, recovery, restore_step
+from .recovering import has_playbooks, recovery, restore_step, warning_of
 from .unstarted import UNSTARTED
 
 QUORUM_LOST = Kind(
@@ -37,6 +37,9 @@ def with_lost_quorums(findings: Sequence[Finding], model: Model, _options: Optio
         if cluster.has_lost_quorum and cluster.running < cluster.quorum and not _is_told(cluster, findings):
             parts = [finding for finding in findings if _is_part(finding, cluster)]
             findings = [_lost(model, cluster, parts), *(finding for finding in findings if finding not in parts)]
+        elif any(_is_beyond_replacing(finding, cluster) for finding in findings):
+            # That finding names the hosts that are gone.
+            findings = [finding for finding in findings if not _only_misses_voters(finding, cluster)]
     return findings
 
 
@@ -50,15 +53,17 @@ def _is_told(cluster: Cluster, findings: Sequence[Finding]) -> bool:
     """One fault that took all of them down stays one finding. So does a rival cluster, which may be a restore."""
     if any(member.is_stray and member.is_up for member in cluster.members) or interrupted_members(cluster):
         return True
-    if any(
-        finding.id == "member.data_damaged" and capabilities.quorum(cluster) in finding.breaks for finding in findings
-    ):
+    if any(_is_beyond_replacing(finding, cluster) for finding in findings):
         return True
     down = _down(cluster)
     # Where only some have lost their data, the one that has not must be named.
     if silent_voters(cluster) or len(down) < 2 or (best_data(cluster) and not all(map(has_usable_data, down))):
         return False
     return any(all(_explains(finding, member) for member in down) for finding in findings)
+
+
+def _is_beyond_replacing(finding: Finding, cluster: Cluster) -> bool:
+    return finding.id == "member.data_damaged" and capabilities.quorum(cluster) in finding.breaks
 
 
 def _explains(finding: Finding, member: Member) -> bool:
@@ -70,6 +75,10 @@ def _is_part(finding: Finding, cluster: Cluster) -> bool:
     """Whether it says no more than that a voter is not there."""
     if finding.kind in (ABSENT, UNSTARTED):
         return capabilities.quorum(cluster) in finding.breaks
+    return _only_misses_voters(finding, cluster)
+
+
+def _only_misses_voters(finding: Finding, cluster: Cluster) -> bool:
     urls = {url for entry in silent_voters(cluster) for url in entry.peer_urls}
     links = (link for member in cluster.members for link in member.links if link.url in urls)
     return bool(finding.breaks) and finding.breaks <= set(map(capabilities.reaches, links))
@@ -79,6 +88,8 @@ def _lost(model: Model, cluster: Cluster, parts: Sequence[Finding]) -> Finding:
     best, down = best_data(cluster), _down(cluster)
     gone = {_name(model, entry): entry for entry in silent_voters(cluster)}
     holder = "No host that was read has sound data."
+    if not best and (survivor := best_database(cluster)):
+        holder = f"No WAL that was read is sound, but the database on {survivor.host.name} is: keep it."
     if best:
         holder = f"{best[0].host.name} holds the best data: keep it."
     if best[1:]:
@@ -134,10 +145,12 @@ def _ways_back(
 
 
 def _last_resort(model: Model, cluster: Cluster, best: Sequence[Member], absent: Sequence[str]) -> str:
-    warning = (
-        f" First make sure that etcd is off on {listed(absent)}, and stays off: a host that is only cut off may still "
-        "serve, and take writes."
-    ) * bool(absent)
+    warning = warning_of(absent)
+    if not best and has_playbooks(cluster) and (survivor := best_database(cluster)):
+        return (
+            f"Otherwise make a new cluster from the database on {survivor.host.name}, which is likely newer than your "
+            f"backup. It may lack the last few writes.{warning} {recovery(model, survivor)}"
+        )
     if not best:
         command = f" {restore_step(model, cluster)}" if has_playbooks(cluster) else ""
         return f"Otherwise restore a snapshot.{warning}{command}"

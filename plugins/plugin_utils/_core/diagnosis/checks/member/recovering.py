@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ....common.playbook_command import playbook_command
 from ....common.steps import CONTROLLER, Step, numbered
+from ....common.wording import listed
 from ....discovery.grouping import silent_voters
 from ....discovery.installers.known import INSTALLERS
 from ....model.cluster import Cluster, Model
@@ -19,8 +20,21 @@ def has_playbooks(cluster: Cluster) -> bool:
     return all(service.has_own_files(member) and member.storage.path for member in cluster.members)
 
 
+def absent_voters(model: Model, cluster: Cluster) -> list[str]:
+    """The hosts that no peer reaches, and whose members have started once."""
+    return [host_of(model, entry) or entry.name for entry in silent_voters(cluster) if entry.name]
+
+
+def warning_of(absent: Sequence[str]) -> str:
+    """It goes before any command that gives these hosts up."""
+    return (
+        f" First make sure that etcd is off on {listed(absent)}, and stays off: a host that is only cut off may still "
+        "serve, and take writes."
+    ) * bool(absent)
+
+
 def with_consent(model: Model, cluster: Cluster, playbook: str, variable: str | None = None) -> str:
-    silent = (host_of(model, entry) or entry.name for entry in silent_voters(cluster) if entry.name)
+    silent = absent_voters(model, cluster)
     lost = [name for name in dict.fromkeys([*model.etcd_hosts, *silent]) if name not in model.hosts]
     variables = [f"raftmend_lost={','.join(lost)}"] * bool(lost) + ["raftmend_allow_data_loss=true"]
     variables += ["raftmend_allow_downtime=true"] * any(member.is_up for member in cluster.members)

@@ -1,0 +1,95 @@
+"""Advice on damaged or misplaced data must not give up what may still be had."""
+
+import os
+
+import pytest
+
+from tests.unit.checks.test_data import DISK, crashed, old
+from tests.unit.checks.test_deaths import under_systemd, zap
+from tests.unit.checks.test_quorum_and_joins import set_index, without
+from tests.unit.data_scene import with_data
+from tests.unit.host.data_directory import aged, examined, overwrite, segments, write_data
+from tests.unit.scene import Scene, outline
+
+
+def facts_of(directory):
+    return examined(directory) | {"others": []}
+
+
+def holding(evidence, **facts):
+    for host, own in facts.items():
+        inspected = evidence["hosts"][host]["inspected"]
+        inspected["data"] = dict.fromkeys(inspected["members"], own)
+    return evidence
+
+
+def test_a_host_that_was_not_read_is_not_given_up_for_damaged_ones(tmp_path):
+    os.truncate(write_data(tmp_path) / "member/snap/db", 20_000)
+    scene, damaged = crashed("node1", "node2"), facts_of(tmp_path)
+    finding = scene.finding(holding(without(scene, "node3"), node1=damaged, node2=damaged))
+    before_the_command = finding.fix.text.partition("ansible-playbook")[0]
+    assert "The data on node3 was not read" in before_the_command
+    assert "make sure that etcd is off on node3" in before_the_command
+
+
+def test_the_last_database_is_preferred_to_a_backup(tmp_path):
+    overwrite(segments(write_data(tmp_path))[-1], 300, b"XXXX")
+    scene = crashed("node1")
+    lost, *_others = scene.findings(holding(without(scene, "node2", "node3"), node1=facts_of(tmp_path)))
+    assert "the database on node1 is: keep it" in lost.summary
+    assert "raftmend.etcd.recover" in lost.fix.text and "raftmend.etcd.restore" not in lost.fix.text
+
+
+def test_a_later_term_beats_a_longer_log(tmp_path):
+    longer = facts_of(write_data(tmp_path / "longer", aged().entries(156).entries(200)))
+    later = facts_of(write_data(tmp_path / "later", aged().entries(156).entries(170, term=3)))
+    longer["wal"]["commit"] = 156
+    scene = crashed("node1", "node2", members=5)
+    lost, *_others = scene.findings(holding(without(scene, "node3", "node4", "node5"), node1=longer, node2=later))
+    assert "node2 holds the best data" in lost.summary
+
+
+@pytest.mark.parametrize(
+    ("running", "words"),
+    [(150, "node1 holds the best"), (170, "on one of node1 and node2"), (200, "node2 holds the best")],
+)
+def test_entries_that_may_never_have_been_committed_do_not_beat_a_running_member(tmp_path, running, words):
+    down = facts_of(write_data(tmp_path, aged().entries(156).entries(200)))
+    down["wal"]["commit"] = 156
+    scene = crashed("node1", members=5)
+    evidence = holding(without(scene, "node3", "node4", "node5"), node1=down)
+    set_index(evidence, "node2", running)
+    assert words in scene.findings(evidence)[0].summary
+
+
+@pytest.mark.parametrize(
+    ("error", "is_read_whole", "mode"),
+    [
+        ("walpb: crc mismatch", True, "automatic"),
+        ("walpb: crc mismatch", False, "advice"),
+        ("wal: conflicting metadata found", True, "advice"),
+    ],
+)
+def test_files_that_are_sound_again_outrank_an_old_line(tmp_path, error, is_read_whole, mode):
+    scene, sound = crashed("node1", members=1), facts_of(write_data(tmp_path))
+    sound["wal"]["is_complete"] = is_read_whole
+    scene["node1"].logs["etcd"] = under_systemd(600, zap("fatal", "discovery failed", error=error))
+    assert outline(scene.finding(with_data(scene, node1=sound))) == f"member.down critical node1 {mode}"
+
+
+@pytest.mark.parametrize(
+    ("members", "down", "words", "stops"),
+    [(3, (), "", True), (3, ("node3",), "the quorum needs it", False), (1, (), "stop the whole cluster", True)],
+)
+def test_a_member_is_stopped_for_its_disk_only_if_it_can_be_spared(members, down, words, stops):
+    scene = crashed(*down, members=members)
+    findings = scene.findings(with_data(scene, node1={"unmounted": DISK, "others": []}))
+    (fix,) = (each.fix.text for each in findings if each.id == "member.disk_not_mounted")
+    assert (words in fix, "systemctl stop" in fix) == (True, stops)
+
+
+@pytest.mark.parametrize(("cluster_id", "ids"), [("cdf818194e3a8c32", []), ("c2", ["member.started_empty"])])
+def test_what_a_trial_of_etcd_left_is_not_the_clusters_old_data(cluster_id, ids):
+    scene, new = Scene(apiservers=0), {"began": "empty", "others": []}
+    beside = new | {"others": [old("/root/default.etcd", days=10, cluster_id=cluster_id)]}
+    assert [each.id for each in scene.findings(with_data(scene, node1=new, node2=beside, node3=new))] == ids
