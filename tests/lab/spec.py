@@ -26,7 +26,7 @@ class Spec:
 
     def __post_init__(self) -> None:
         if self.apiservers is None:
-            usual = self.members if self.layout == "kubeadm" else int(self.layout not in _WITHOUT_APISERVER)
+            usual = self.members if self.layout.endswith("kubeadm") else int(self.layout not in _WITHOUT_APISERVER)
             object.__setattr__(self, "apiservers", usual)
         if self.apiservers and self.layout in _WITHOUT_APISERVER:
             raise LabError(f"the {self.layout} layout has no kube-apiserver")

@@ -217,6 +217,19 @@ def test_a_data_dir_outside_the_volumes(lab, is_restored):
     is_whole_again(cluster)
 
 
+def test_a_restore_into_a_directory_that_etcd_does_not_use(lab):
+    cluster = lab(ALONE)
+    fill(cluster)
+    cluster.etcdctl("node1", "snapshot", "save", "/root/saved.db")
+    cluster.etcdctl("node1", "del", "kept")
+    cluster.etcdctl("node1", "snapshot", "restore", "/root/saved.db", f"--data-dir={DATA}-restored")
+    cluster.restart_etcd("node1")
+    wait_until(lambda: serves_nothing(cluster), "etcd to serve without the restored key")
+    found = cluster.playbook("diagnose")
+    assert alarms(found) == [], found.output
+    assert f"restored to {DATA}-restored" in finding_of(found, "member.restore_unused")["summary"]
+
+
 @pytest.mark.parametrize("host", ["node1", "node2"])
 def test_a_wiped_kubeadm_node_has_only_lost_its_data(lab, host):
     def inject(cluster):

@@ -21,6 +21,8 @@ def test_a_reported_fault(lab, case):
     if case.mode == "advice":
         case.mend(cluster, finding)
     else:
-        run = cluster.playbook("repair", vars={"raftmend_allow": [case.id]})
+        restarts_the_only_member = case.spec.members == 1 and cluster.etcd_works("node1")
+        consent = {"raftmend_allow": [case.id], "raftmend_allow_downtime": restarts_the_only_member}
+        run = cluster.playbook("repair", vars=consent)
         assert (run.rc, alarms(run)) == (0, []), run.output
     cluster.wait_healthy()
