@@ -130,6 +130,9 @@ def fill(share):
         cluster.etcdctl("node1", "put", "kept", "safe")
         for _ in range(8):
             cluster["node1"].run(cluster.layout.etcdctl_command(cluster["node1"], "put", "big"), stdin="x" * 500_000)
+        # Otherwise the next write would copy a page with large values, and the file would grow.
+        for _ in range(8):
+            cluster.etcdctl("node1", "put", "small", "x")
         wait_until(lambda: database_bytes(cluster) > 4_000_000, "the writes to reach the database")
         quota = int(database_bytes(cluster) / share)
         cluster["node1"].replace(ENV, "QUOTA_BACKEND_BYTES=2147483648", f"QUOTA_BACKEND_BYTES={quota}")

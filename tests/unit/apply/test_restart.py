@@ -4,10 +4,12 @@ from unittest.mock import Mock
 import pytest
 
 from plugins.module_utils._host.apply import launchers, service
+from plugins.module_utils._host.apply.interruption import Interruption
 from plugins.module_utils._host.etcd.client import RequestFailed
 from plugins.module_utils._host.protocol import (
     FileChange,
     PeerUrlChange,
+    StepFailed,
     Target,
     UpdatePeerUrls,
     VerifyStart,
@@ -45,6 +47,19 @@ def test_a_member_that_misses_one_answer_does_not_slip_past_the_gate(member, was
     answer = member.restart("new", together=not was_up, was_up=was_up)
     assert ("a quorum needs 2" in answer.get("stopped", "")) is was_up
     assert len(member.events) == (0 if was_up else 1)
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_process_that_says_nothing_is_gated_unless_it_ends_meanwhile(member, monkeypatch, ends):
+    def serves(*_):
+        if ends and not member.events:
+            member.crash()
+        return bool(member.events) or None
+
+    monkeypatch.setattr(service.Service, "serves", serves)
+    monkeypatch.setattr(Interruption, "_check_gate", Mock(side_effect=StepFailed("the gate refuses")))
+    answer = member.restart("new", was_up=False)
+    assert (answer.get("stopped"), member.events) == ((None, ["start on new"]) if ends else ("the gate refuses", []))
 
 
 def lose_wal(member):

@@ -18,6 +18,9 @@ class Interruption:
         seen = launchers.identify(self.target.pid) if self.target.pid else None
         self.old = self.service.launcher.process() or seen
         self.serves = self.service.serves(self.target.before) if self.old else False
+        if self.serves is None and not launchers.is_alive(self.old) and not self.service.launcher.process():
+            # A crash loop was caught in one of its starts.
+            self.old, self.serves = None, False
         # One missed answer, in an election or on a slow disk, must not lift the gate from a member that votes.
         still_runs = bool(instruction.was_up and seen)
         self.was_serving = (self.serves is not False or still_runs) and not instruction.ungated
