@@ -7,7 +7,10 @@ from tests.unit.scene import Scene
 
 def with_data(scene, **facts):
     """Its evidence, with these hosts' facts about their data."""
-    evidence = scene.evidence()
+    return holding(scene.evidence(), **facts)
+
+
+def holding(evidence, **facts):
     for host, own in facts.items():
         inspected = evidence["hosts"][host]["inspected"]
         (key,) = inspected["members"]

@@ -7,20 +7,13 @@ import pytest
 from tests.unit.checks.test_data import DISK, crashed, old
 from tests.unit.checks.test_deaths import under_systemd, zap
 from tests.unit.checks.test_quorum_and_joins import set_index, without
-from tests.unit.data_scene import with_data
+from tests.unit.data_scene import holding, with_data
 from tests.unit.host.data_directory import aged, examined, overwrite, segments, write_data
 from tests.unit.scene import Scene, outline
 
 
 def facts_of(directory):
     return examined(directory) | {"others": []}
-
-
-def holding(evidence, **facts):
-    for host, own in facts.items():
-        inspected = evidence["hosts"][host]["inspected"]
-        inspected["data"] = dict.fromkeys(inspected["members"], own)
-    return evidence
 
 
 def test_a_host_that_was_not_read_is_not_given_up_for_damaged_ones(tmp_path):
