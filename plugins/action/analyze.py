@@ -4,7 +4,8 @@
 from __future__ import annotations
 
 from ..plugin_utils._ansible.base import Action
-from ..plugin_utils._ansible.reporting import begin_run, publish
+from ..plugin_utils._ansible.beginning import begin_run
+from ..plugin_utils._ansible.reporting import publish
 from ..plugin_utils._ansible.results import role_result
 from ..plugin_utils._ansible.saved import load_evidence
 from ..plugin_utils._core.common.errors import RaftmendError

@@ -6,14 +6,13 @@ from __future__ import annotations
 import os
 
 from ..plugin_utils._ansible.base import HostError
-from ..plugin_utils._ansible.reporting import import_checks_and_reports
+from ..plugin_utils._ansible.preloading import preload
 from ..plugin_utils._ansible.visiting import Visitor
 from ..plugin_utils._ansible.workspace import REFUSAL
 from ..plugin_utils._core.common.json_type import Json
 from ..plugin_utils._core.evidence.machines import one_entry_per_machine
 
-# The main process is idle while its first worker packs the module.
-os.register_at_fork(after_in_parent=import_checks_and_reports)
+os.register_at_fork(after_in_parent=preload)
 
 
 class ActionModule(Visitor):

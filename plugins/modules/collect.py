@@ -34,7 +34,7 @@ msg:
 """
 
 from ..module_utils._host.entry import serve
-from ..module_utils._host.protocol import Json
+from ..module_utils._host.json_type import Json
 
 
 def visit(request: Json) -> Json:

@@ -24,7 +24,7 @@
   tests: tests/unit/apply/test_journal.py
 
 - guard: An edit made long after kubeadm's step was killed is not taken for kubeadm's.
-  file: plugins/module_utils/_host/apply/kubeadm.py
+  file: plugins/module_utils/_host/apply/entries.py
   replace: if is_kubeadms else
   with: if True else
   tests: tests/unit/apply/test_journal.py

@@ -10,10 +10,11 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._host.apply import journal, snapshot
+from plugins.module_utils._host.errors import StepFailed
 from plugins.module_utils._host.etcd import bolt
 from plugins.module_utils._host.etcd.maintenance import Maintenance
 from plugins.module_utils._host.etcd.rpc import Caller
-from plugins.module_utils._host.protocol import StepFailed, TakeSnapshot
+from plugins.module_utils._host.protocol import TakeSnapshot
 from tests.lab import machine, new_ca, wait_until
 from tests.lab.loopback import LoopbackCluster
 

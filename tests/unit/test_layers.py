@@ -8,7 +8,7 @@ import pytest
 
 PLUGINS = Path(__file__).parents[2] / "plugins"
 HOST, CORE = PLUGINS / "module_utils/_host", PLUGINS / "plugin_utils/_core"
-HOST_ORDER = "protocol entry redaction system etcd apply collect"
+HOST_ORDER = "json_type errors restore_states protocol entry redaction system etcd apply collect"
 CORE_ORDER = "common formats inventory evidence model discovery diagnosis plan operations reports"
 ORDER = [
     *(HOST / name for name in HOST_ORDER.split()),

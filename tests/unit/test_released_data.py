@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._host.apply import changes, history, journal, lock
+from plugins.module_utils._host.apply import changes, history, journal, journal_reading, lock
 from plugins.module_utils._host.apply.context import Context
 from plugins.module_utils._host.protocol import RestartService
 from plugins.plugin_utils._core.diagnosis.diagnose import diagnose
@@ -79,7 +79,7 @@ def test_a_journal_rolls_back(enter):
         here = (directory / "etcd.env").rename(home / "etcd.env")
         (directory / "journal.json").write_text((directory / "journal.json").read_text().replace(ENV, str(here)))
         assert history.overview()[REPAIR]["in_force"] == [str(here)]
-        history.read_journal(context, step.instructions[0])
+        journal_reading.read_journal(context, step.instructions[0])
         (entry,) = json.loads(json.dumps(context.outputs[step.host]).replace(str(here), ENV))
         # git keeps neither owners nor modes.
         journals[step.host] = [{**entry, "now": {**entry["now"], "access": entry["after"]["access"]}}]

@@ -7,7 +7,7 @@ from typing import Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .protocol import Json
+from .json_type import Json
 
 
 def serve(handle: Callable[[Json], Json], **action_options: Json) -> None:

@@ -7,19 +7,15 @@ and the controller fills it in just before it sends the step.
 import ipaddress
 import posixpath
 import re
-from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
+from typing import Any, Mapping, NamedTuple, Optional, Sequence, Tuple, Union
 
-Json = Dict[str, Any]
+from .json_type import Json
+
 Computed = Any
 ANY_CONTENT = "any"
 # What keeps a service stopped: a unit's drop-in of this name, or its manifest set aside with this and the run's id.
 STOPPED_DROP_IN = "raftmend-stopped.conf"
 STOPPED_SUFFIX = ".stopped-"
-# The states of a member's restore, in their order. From SWAPPING on, it can only be finished or rolled back.
-STAGED, STOPPING, SWAPPING, SWAPPED, SERVING, DONE = "staged", "stopping", "swapping", "swapped", "serving", "done"
-UNDOING, SWAPPED_BACK, UNDONE = "undoing", "swapped back", "undone"
-# Where the data is in each: as it was, the restored one, or the former one again.
-UNTOUCHED, IN_PLACE, TAKEN_BACK = (STAGED, STOPPING), (SWAPPED, SERVING, DONE), (SWAPPED_BACK, UNDONE)
 # Ansible may hold a whole file in memory, so a snapshot travels in pieces of this size.
 PIECE_BYTES = 8 << 20
 _TYPE = "@type"
@@ -29,10 +25,6 @@ def parking_place(manifest: str, run_id: str) -> str:
     """A path for a stopped pod's manifest just outside kubelet's directory, where a diagnosis looks for it."""
     directory, name = posixpath.split(manifest)
     return posixpath.join(posixpath.dirname(directory), f"{name}{STOPPED_SUFFIX}{run_id}")
-
-
-class StepFailed(Exception):
-    """The run must end here. The message is for the operator, and follows the host's name."""
 
 
 class Setup(NamedTuple):

@@ -73,6 +73,10 @@ class Action(ActionBase):
         return {}
 
     @cached_property
+    def _packed(self) -> set[str]:
+        return set()
+
+    @cached_property
     def options(self) -> Options:
         return options_from(self.variables, self._templar)
 
@@ -113,6 +117,10 @@ class Action(ActionBase):
         except AnsibleError as error:
             raise HostError(self.host, _why_not_run(last_line(error))) from None
         finally:
+            if module not in self._packed:
+                # The trees are left to the worker's exit. What later calls leave may be large, and is collected.
+                self._packed.add(module)
+                gc.freeze()
             gc.enable()
         self._facts.update(result.get("ansible_facts") or {})
         if result.get("failed") or "answer" not in result:

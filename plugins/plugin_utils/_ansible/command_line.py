@@ -14,7 +14,7 @@ from ansible.parsing.splitter import parse_kv
 
 from .._core.common.json_type import Json
 from .._core.inventory.options import PREFIX, Options
-from .reporting import short_path
+from .output import short_path
 from .variables import plain
 
 _SWITCHES = {"become": "-b", "become_ask_pass": "-K", "ask_pass": "-k", "ask_vault_pass": "--ask-vault-pass"}

@@ -16,7 +16,7 @@ from ansible.vars.plugins import get_vars_from_path
 
 from .._core.plan.installer_overrides.inventory import LINKED, Inventory, Slot, Source
 from .._core.plan.installer_overrides.values import Template, Vaulted, looks_like_template
-from .reporting import short_path
+from .output import short_path
 from .variables import plain
 
 # The groups that kubespray fills while it runs, from these others. Their variables count there, and not in our runs.

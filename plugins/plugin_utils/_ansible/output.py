@@ -52,3 +52,8 @@ def remove_output(options: Options, names: Iterable[str]) -> None:
 
 def _unusable(directory: Path, error: OSError) -> RaftmendError:
     return RaftmendError(f"Cannot write to {directory}: {error.strerror}. Choose another raftmend_output_dir.")
+
+
+def short_path(path: str) -> str:
+    """Relative to the user's directory, if it lies below."""
+    return path.removeprefix(os.getcwd().rstrip("/") + "/")

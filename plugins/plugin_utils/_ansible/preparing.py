@@ -6,8 +6,9 @@ from .._core.common.errors import RaftmendError
 from .._core.common.wording import listed
 from .._core.inventory.scope import roles_by_host
 from .base import Action
+from .beginning import begin_run
 from .command_line import command_line
-from .reporting import begin_run, short_path
+from .output import short_path
 from .workspace import REFUSAL
 
 # Without quotes, which Ansible would print escaped.

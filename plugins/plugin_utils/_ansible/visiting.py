@@ -8,8 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from .._core.common.json_type import Json
-from .._core.discovery.build import build_model
-from .._core.discovery.visits import find_request, inspection_request
+from .._core.discovery.installers.traces import find_request
 from .._core.evidence.document import Evidence, new_evidence
 from .base import Action
 from .variables import inventory_variables
@@ -31,6 +30,10 @@ class Visitor(Action):
         return {"found": found, "visit": {"sent": sent, "received": time.time()}}
 
     def inspect(self, evidence: Evidence, extra_files: Sequence[str] = (), hashes: bool = True) -> Json:
+        # The first visit does not wait for these. See preloading.py.
+        from .._core.discovery.build import build_model
+        from .._core.discovery.visits import inspection_request
+
         model = build_model(evidence)
         if not (host := model.host_named(self.host)):
             return {}

@@ -13,6 +13,7 @@ from plugins.module_utils._host.etcd.health import Proof
 from plugins.module_utils._host.etcd.rpc import Caller, encode
 from plugins.module_utils._host.etcd.status import MemberStatus
 from plugins.module_utils._host.protocol import FileChange, RestartService, Setup, Target, WriteFiles
+from plugins.module_utils._host.system import pids
 from tests.unit.host.data_directory import WalWriter
 
 CLUSTER = "c1"
@@ -66,7 +67,7 @@ class LocalMember(launchers.Unit):
     def _stand_in(self, monkeypatch):
         other = SimpleNamespace(key="other.service", process=lambda: [self._other_pid, 0])
         monkeypatch.setattr(launchers, "launcher_for", lambda target: self if target.key == self.key else other)
-        monkeypatch.setattr(launchers, "identify", lambda pid: [pid, 0] if pid in (self.pid, self._other_pid) else None)
+        monkeypatch.setattr(pids, "identify", lambda pid: [pid, 0] if pid in (self.pid, self._other_pid) else None)
         monkeypatch.setattr(launchers, "fatal_line", lambda _: "")
         monkeypatch.setattr(service.time, "sleep", lambda _: None)
         monkeypatch.setattr(gates, "_SETTLING_SECONDS", 0)

@@ -13,8 +13,9 @@ import pytest
 
 from plugins.module_utils._host.apply import detached, etcd_programs, lock, scratch_etcd, snapshot, snapshot_sources
 from plugins.module_utils._host.apply.backup import drill, saving, scheduled, shelf, sources, timer_state
+from plugins.module_utils._host.errors import StepFailed
 from plugins.module_utils._host.etcd.maintenance import Hash
-from plugins.module_utils._host.protocol import BackupJob, ListBackups, SaveBackups, SetBackupTimer, StepFailed
+from plugins.module_utils._host.protocol import BackupJob, ListBackups, SaveBackups, SetBackupTimer
 from plugins.module_utils._host.system.commands import Result
 from tests.tools.installing import CHECKOUT
 from tests.unit.apply.test_snapshot import RUBBLE, Member, given

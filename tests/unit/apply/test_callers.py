@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._host.apply.callers import list_callers
-from plugins.module_utils._host.protocol import ListCallers, StepFailed
+from plugins.module_utils._host.errors import StepFailed
+from plugins.module_utils._host.protocol import ListCallers
 
 # It also dials itself, as etcd's gateway does.
 SERVER = """

@@ -6,12 +6,13 @@ from plugins.module_utils._host.apply import clients, gates, members
 from plugins.module_utils._host.apply.gates import check_quorum
 from plugins.module_utils._host.apply.members import PeerHealth
 from plugins.module_utils._host.apply.restore.serving import ask_apiserver
+from plugins.module_utils._host.errors import StepFailed
 from plugins.module_utils._host.etcd.client import EtcdClient, RequestFailed
 from plugins.module_utils._host.etcd.connection import Reply
 from plugins.module_utils._host.etcd.health import Proof
 from plugins.module_utils._host.etcd.rpc import Caller, encode
 from plugins.module_utils._host.etcd.status import MemberStatus
-from plugins.module_utils._host.protocol import AskApiserver, StepFailed, Target
+from plugins.module_utils._host.protocol import AskApiserver, Target
 
 UP, DOWN = PeerHealth(None), PeerHealth("is down")
 LED = {"status": {"leader": "1"}, "errors": {}}

@@ -6,10 +6,11 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils._host.apply import atomic, host_repairs, journal, launchers
-from plugins.module_utils._host.apply.launchers import identify
+from plugins.module_utils._host.apply import atomic, host_repairs, journal
 from plugins.module_utils._host.protocol import ChangeUnit, EndProcess, GiveDirectories
+from plugins.module_utils._host.system import pids
 from plugins.module_utils._host.system.commands import Result
+from plugins.module_utils._host.system.pids import identify
 from plugins.module_utils._host.system.processes import describe_process
 from tests.unit.apply.conftest import RUN
 from tests.unit.apply.member import SEGMENT, LocalMember
@@ -35,7 +36,7 @@ def systemctl(monkeypatch):
 
 @pytest.fixture
 def stray(member, monkeypatch):
-    monkeypatch.setattr(launchers, "identify", identify)
+    monkeypatch.setattr(pids, "identify", identify)
     started = []
 
     def start(reading=os.devnull):

@@ -5,11 +5,11 @@ import pytest
 
 from plugins.module_utils._host.apply import launchers, service
 from plugins.module_utils._host.apply.interruption import Interruption
+from plugins.module_utils._host.errors import StepFailed
 from plugins.module_utils._host.etcd.client import RequestFailed
 from plugins.module_utils._host.protocol import (
     FileChange,
     PeerUrlChange,
-    StepFailed,
     Target,
     UpdatePeerUrls,
     VerifyStart,

@@ -9,8 +9,10 @@ import pytest
 
 from plugins.module_utils._host.apply import journal, stop
 from plugins.module_utils._host.apply.restore import places, records, swapping
+from plugins.module_utils._host.errors import StepFailed
 from plugins.module_utils._host.etcd.storage import has_wal, wal_identity
-from plugins.module_utils._host.protocol import STOPPING, Setup, StepFailed, SwapBack, SwapData, Target
+from plugins.module_utils._host.protocol import Setup, SwapBack, SwapData, Target
+from plugins.module_utils._host.restore_states import STOPPING
 from tests.unit.host.data_directory import WalWriter, aged, write_data
 from tests.unit.host.database import REVISION
 

@@ -6,7 +6,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._host.protocol import StepFailed
+from plugins.module_utils._host.errors import StepFailed
 from plugins.module_utils._host.redaction.names import ETCD_SETTINGS
 from plugins.module_utils._host.redaction.redact import redact, redact_words, restore
 from plugins.plugin_utils._core.formats.etcd_config import table as table_module

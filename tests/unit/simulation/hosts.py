@@ -35,6 +35,7 @@ from plugins.module_utils._host.etcd.connection import Reply
 from plugins.module_utils._host.etcd.maintenance import Hash, Status
 from plugins.module_utils._host.etcd.rpc import Caller, encode
 from plugins.module_utils._host.protocol import from_json
+from plugins.module_utils._host.system import pids
 from plugins.plugin_utils._core.discovery.build import build_model
 from plugins.plugin_utils._core.evidence.document import new_evidence
 from tests.unit import pki
@@ -116,7 +117,7 @@ class Hosts:
         patch(step, "machine_identity", lambda: self.disk.node.name)
         patch(changes, "_tell_systemd", lambda _paths: None)
         patch(launchers, "launcher_for", self._launcher)
-        patch(launchers, "identify", self._identify)
+        patch(pids, "identify", self._identify)
         patch(launchers, "fatal_line", lambda _source: "")
         patch(service, "time", SimpleNamespace(monotonic=lambda: self.clock, sleep=lambda _seconds: self._tick()))
         patch(gates, "_SETTLING_SECONDS", 0)

@@ -3,9 +3,11 @@
 import re
 from typing import Dict, List, Sequence, Tuple
 
+from ..errors import StepFailed
 from ..etcd.raft_relay import Relay
 from ..etcd.status import MemberStatus
-from ..protocol import FollowAddresses, Json, MovingMember, PeerUrlChange, StepFailed, readdressed
+from ..json_type import Json
+from ..protocol import FollowAddresses, MovingMember, PeerUrlChange, readdressed
 from . import gates
 from .context import Context
 from .members import ClusterClient, change_peer_urls

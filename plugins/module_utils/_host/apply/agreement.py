@@ -3,10 +3,12 @@
 import time
 from typing import List
 
+from ..errors import StepFailed
 from ..etcd.client import RequestFailed
 from ..etcd.hashes import Hashers, hash_rounds
 from ..etcd.maintenance import Maintenance
-from ..protocol import CompareHashes, Json, StepFailed
+from ..json_type import Json
+from ..protocol import CompareHashes
 from .context import Context
 from .members import ClusterClient
 

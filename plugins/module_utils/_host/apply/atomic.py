@@ -8,7 +8,8 @@ import os
 import stat
 from typing import Dict, Iterable, List, Optional, Sequence
 
-from ..protocol import Json, StepFailed
+from ..errors import StepFailed
+from ..json_type import Json
 
 # These attributes are signatures of the old content, so the new file must not inherit them.
 _SIGNATURES = ("security.ima", "security.evm")

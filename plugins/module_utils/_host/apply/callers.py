@@ -3,10 +3,12 @@
 import time
 from typing import Dict, Optional, Tuple
 
-from ..protocol import Json, ListCallers, StepFailed
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import ListCallers
+from ..system import pids
 from ..system.network import connections_of
 from ..system.processes import program_of
-from . import launchers
 from .context import Context
 
 
@@ -24,6 +26,6 @@ def list_callers(context: Context, instruction: ListCallers) -> None:
         if time.monotonic() >= deadline:
             break
         time.sleep(0.25)
-    if not launchers.identify(instruction.pid):
+    if not pids.identify(instruction.pid):
         raise StepFailed("etcd has ended since it was read, so its clients cannot be listed. Run again.")
     context.outputs[instruction.output] = list(seen.values())

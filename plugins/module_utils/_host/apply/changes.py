@@ -5,34 +5,18 @@ import os
 import pwd
 from typing import Any, List, Optional, Sequence, Tuple
 
-from ..protocol import ANY_CONTENT, FileChange, Json, StepFailed, readdressed
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import ANY_CONTENT, FileChange, readdressed
 from ..redaction.redact import redact, restore
 from ..system.commands import run
 from ..system.files import decode
 from ..system.pki import read_pki_file
 from . import atomic, journal, keys, launchers
 from .context import Context
+from .entries import in_force, state_of, still_unloaded
 
 Recorded = Tuple[journal.Journal, Json]
-
-
-def state_of(path: str, kind: str = "file") -> Optional[Json]:
-    """For a change of the kind "access" the content is not read, since the file may be a whole database."""
-    if not os.path.exists(path):
-        return None
-    data = None if kind == "access" or os.path.isdir(path) else atomic.read(path)
-    return {"sha256": None if data is None else atomic.digest(data), "access": atomic.access_of(path)}
-
-
-def in_force(entry: Json) -> bool:
-    """Whether the file is as this entry left it."""
-    try:
-        now, after = state_of(entry["path"], entry["kind"]), entry["after"]
-    except (StepFailed, OSError):
-        return False
-    if entry["undone"] or not now or not after:
-        return not entry["undone"] and now == after
-    return bool(now["sha256"] == after["sha256"] if entry["kind"] == "file" else now["access"] == after["access"])
 
 
 def write(context: Context, changes: Sequence[FileChange]) -> List[Recorded]:
@@ -124,11 +108,6 @@ def unloaded_by(key: str) -> List[Recorded]:
         # This includes a file that was changed again later. `undo` takes such changes back one by one.
         if key in still_unloaded(entry)
     ]
-
-
-def still_unloaded(entry: Json) -> List[str]:
-    waiting = {} if entry["undone"] else entry.get("readers", {})
-    return sorted(key for key, process in waiting.items() if process and launchers.is_alive(process))
 
 
 def is_loaded_by_other(entry: Json, key: str) -> bool:

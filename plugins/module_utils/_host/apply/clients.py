@@ -3,13 +3,15 @@
 import functools
 from typing import Callable, Dict, List, NamedTuple, Optional, Tuple
 
+from ..errors import StepFailed
 from ..etcd.client import RequestFailed
 from ..etcd.connection import Credentials
 from ..etcd.health import read_through, write_through
 from ..etcd.probe import probe
 from ..etcd.rpc import Caller
 from ..etcd.status import MemberStatus
-from ..protocol import Json, Setup, StepFailed, Target
+from ..json_type import Json
+from ..protocol import Setup, Target
 from ..system.network import dialled_from_elsewhere, dialled_ports
 from ..system.parallel import gather
 from ..system.processes import find_processes

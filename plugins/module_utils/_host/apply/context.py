@@ -4,7 +4,7 @@ import contextlib
 import time
 from typing import List, Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from .journal import Journal, prune
 
 

@@ -5,7 +5,9 @@ import pwd
 import zlib
 from typing import Optional
 
-from ..protocol import AddUser, Copy, FileChange, InstallCopies, Json, SendFile, StepFailed, renamed
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import AddUser, Copy, FileChange, InstallCopies, SendFile, renamed
 from ..redaction.cuts import TOKEN
 from ..redaction.redact import redact, restore
 from ..system.commands import run

@@ -5,7 +5,8 @@ import errno
 import itertools
 import os
 
-from ..protocol import MoveDataAside, StepFailed
+from ..errors import StepFailed
+from ..protocol import MoveDataAside
 from . import atomic, stop
 from .context import Context
 

@@ -6,12 +6,14 @@ import time
 from contextlib import suppress
 from typing import List, Tuple
 
+from ..errors import StepFailed
 from ..etcd.answers import database_sizes
 from ..etcd.client import RequestFailed
 from ..etcd.maintenance import Maintenance
 from ..etcd.room import room_to_defragment
 from ..etcd.status import MemberStatus
-from ..protocol import Defragment, Json, StepFailed
+from ..json_type import Json
+from ..protocol import Defragment
 from ..system.parallel import Job
 from . import detached, gates
 from .context import Context

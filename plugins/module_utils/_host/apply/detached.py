@@ -11,7 +11,7 @@ import os
 import time
 from typing import IO, Callable
 
-from ..protocol import Json
+from ..json_type import Json
 from . import atomic, lock
 
 _PROGRESS = "progress"

@@ -3,9 +3,11 @@
 import time
 from typing import Callable, List, Optional, TypeVar
 
+from ..errors import StepFailed
 from ..etcd.connection import Connection, Credentials, Failed, Reply
 from ..etcd.status import MemberStatus
-from ..protocol import Json, StepFailed, Target
+from ..json_type import Json
+from ..protocol import Target
 from .context import Context
 from .members import ClusterClient
 

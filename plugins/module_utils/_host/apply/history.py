@@ -3,11 +3,10 @@
 import os
 from typing import Dict, List, Optional, Tuple
 
-from ..protocol import Json, ReadJournal, StepFailed
-from ..system.files import read_text_file
-from ..system.pki import read_pki_file
-from . import changes, journal, kubeadm
-from .context import Context
+from ..errors import StepFailed
+from ..json_type import Json
+from . import journal
+from .entries import in_force, state_of, still_unloaded, with_outcome
 
 _HEADER = ("command", "finished", "hosts", "intent", "irreversible_phase", "took_part")
 # A file's content or its access, by the kind of an entry and its path.
@@ -25,13 +24,13 @@ def overview() -> Json:
 
 def _summary(run: str, states: _States) -> Json:
     try:
-        record = _open(run)
-        entries = _standing_entries(record)
+        record = open_journal(run)
+        entries = standing_entries(record)
         unread = [
             {"path": entry["path"], "services": services, "findings": entry["findings"]}
             for entry in entries
-            for services in [changes.still_unloaded(entry)]
-            if services and changes.in_force(entry)
+            for services in [still_unloaded(entry)]
+            if services and in_force(entry)
         ]
         return dict(
             {key: record.record[key] for key in _HEADER if key in record.record},
@@ -47,15 +46,15 @@ def _summary(run: str, states: _States) -> Json:
         return {"error": f"The journal of run {run} is damaged."}
 
 
-def _open(run: str) -> journal.Journal:
+def open_journal(run: str) -> journal.Journal:
     record = journal.Journal(run)
     if not record.exists:
         raise StepFailed(f"{record.path} is missing.")
     return record
 
 
-def _standing_entries(record: journal.Journal) -> List[Json]:
-    return [kubeadm.with_outcome(entry) for entry in record.entries if not entry["undone"]]
+def standing_entries(record: journal.Journal) -> List[Json]:
+    return [with_outcome(entry) for entry in record.entries if not entry["undone"]]
 
 
 def _take_back(entries: List[Json], states: _States) -> List[str]:
@@ -68,7 +67,7 @@ def _take_back(entries: List[Json], states: _States) -> List[str]:
         if (kind, path) not in states:
             # Whatever has taken a file's place is no change of ours.
             is_foreign = kind == "file" and os.path.exists(path) and not os.path.isfile(path)
-            states[kind, path] = "foreign" if is_foreign else _aspect(kind, changes.state_of(path, kind))
+            states[kind, path] = "foreign" if is_foreign else _aspect(kind, state_of(path, kind))
         before = _aspect(kind, own[0]["before"])
         if states[kind, path] != before and states[kind, path] in [_aspect(kind, entry["after"]) for entry in own]:
             states[kind, path] = before
@@ -78,25 +77,3 @@ def _take_back(entries: List[Json], states: _States) -> List[str]:
 
 def _aspect(kind: str, state: Optional[Json]) -> object:
     return state and state["sha256" if kind == "file" else "access"]
-
-
-def read_journal(context: Context, instruction: ReadJournal) -> None:
-    """A run's entries, each with its file as it was and as it is, without secrets."""
-    record = _open(instruction.run)
-    entries = [dict(entry) for entry in _standing_entries(record)]
-    for entry in entries:
-        if entry["kind"] != "peer_urls":
-            entry.update(now=changes.state_of(entry["path"], entry["kind"]), unread=changes.still_unloaded(entry))
-        if entry["kind"] == "file":
-            # A damaged key, in base64 or without its first line, would pass for text.
-            describe = read_pki_file if entry.get("is_key") else _describe
-            entry["file"] = describe(entry["path"])
-            if entry["before"]:
-                record.backup(entry["number"])
-                entry["old_file"] = describe(record.backup_path(entry["number"]))
-    context.outputs[instruction.output] = entries
-
-
-def _describe(path: str) -> Json:
-    facts = read_text_file(path)
-    return read_pki_file(path) if "-----BEGIN " in facts.get("text", "-----BEGIN ") else facts

@@ -8,7 +8,9 @@ import signal
 import stat
 from typing import Iterator, Sequence
 
-from ..protocol import ChangeUnit, EndProcess, FileChange, GiveDirectories, StepFailed, Target
+from ..errors import StepFailed
+from ..protocol import ChangeUnit, EndProcess, FileChange, GiveDirectories, Target
+from ..system import pids
 from ..system.commands import run
 from ..system.processes import describe_process
 from ..system.units import show
@@ -86,7 +88,7 @@ def _data_paths(target: Target) -> Iterator[str]:
 
 
 def end_process(context: Context, instruction: EndProcess) -> None:
-    pid, process = instruction.pid, launchers.identify(instruction.pid)
+    pid, process = instruction.pid, pids.identify(instruction.pid)
     found = describe_process(pid)
     if not found or abs(found["started"] - instruction.started) > _SAME_START_SECONDS:
         context.notes.append(f"process {pid} has ended by itself")
@@ -99,7 +101,7 @@ def end_process(context: Context, instruction: EndProcess) -> None:
         os.kill(pid, signal.SIGTERM)
 
     def check_ended() -> None:
-        if launchers.is_alive(process):
+        if pids.is_alive(process):
             raise StepFailed(
                 f"Process {pid} was asked to end, and still runs. On that host, force it: `kill -KILL {pid}`"
             )

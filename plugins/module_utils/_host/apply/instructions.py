@@ -12,12 +12,11 @@ from . import (
     data,
     defragment,
     gates,
-    history,
     host_repairs,
     join,
+    journal_reading,
     keys,
     kubeadm,
-    marks,
     members,
     membership,
     reclaim,
@@ -62,7 +61,7 @@ CHANGING: Handlers = {
     protocol.KubeadmRenew: kubeadm.renew,
     protocol.MakeKey: keys.make_key,
     protocol.MakeRecipient: keys.make_recipient,
-    protocol.MarkMember: marks.mark,
+    protocol.MarkMember: membership.mark,
     protocol.MoveDataAside: data.move_aside,
     protocol.PromoteLearner: membership.promote,
     protocol.RemoveMember: membership.remove,
@@ -79,6 +78,6 @@ CHANGING: Handlers = {
 }
 READ_ONLY: Handlers = {
     protocol.ListCallers: callers.list_callers,
-    protocol.ReadJournal: history.read_journal,
+    protocol.ReadJournal: journal_reading.read_journal,
     protocol.SurveyHost: survey.survey,
 }

@@ -2,8 +2,10 @@
 
 from typing import List, Union
 
-from ..protocol import Json, RestartService, Setup, StopService
-from . import gates, launchers
+from ..json_type import Json
+from ..protocol import RestartService, Setup, StopService
+from ..system import pids
+from . import gates
 from .context import Context
 from .service import Service
 
@@ -15,10 +17,10 @@ class Interruption:
         self.target = instruction.target
         self.service = Service(context, self.target)
         # The process that the plan saw. It counts even where systemctl is too slow to name it.
-        seen = launchers.identify(self.target.pid) if self.target.pid else None
+        seen = pids.identify(self.target.pid) if self.target.pid else None
         self.old = self.service.launcher.process() or seen
         self.serves = self.service.serves(self.target.before) if self.old else False
-        if self.serves is None and not launchers.is_alive(self.old) and not self.service.launcher.process():
+        if self.serves is None and not pids.is_alive(self.old) and not self.service.launcher.process():
             # A crash loop was caught in one of its starts.
             self.old, self.serves = None, False
         # One missed answer, in an election or on a slow disk, must not lift the gate from a member that votes.

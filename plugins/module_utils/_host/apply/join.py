@@ -11,17 +11,9 @@ import shutil
 import time
 from typing import Iterator, Optional
 
-from ..protocol import (
-    AddMember,
-    JoinCluster,
-    Json,
-    PromoteLearner,
-    RemoveMember,
-    Setup,
-    StepFailed,
-    StopService,
-    Target,
-)
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import AddMember, JoinCluster, PromoteLearner, RemoveMember, Setup, StopService, Target
 from . import changes, detached, launchers, membership, start, stop
 from .context import Context
 from .members import ClusterClient

@@ -13,7 +13,8 @@ import shutil
 import time
 from typing import List, Optional
 
-from ..protocol import Json, StepFailed
+from ..errors import StepFailed
+from ..json_type import Json
 from . import atomic, lock
 
 FORMAT = 1

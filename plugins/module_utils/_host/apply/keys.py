@@ -5,7 +5,9 @@ import os
 import re
 from typing import List
 
-from ..protocol import Json, MakeKey, MakeRecipient, SealKey, Sign, StepFailed
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import MakeKey, MakeRecipient, SealKey, Sign
 from ..system.commands import run
 from . import atomic, lock
 from .context import Context

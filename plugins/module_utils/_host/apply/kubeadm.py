@@ -3,17 +3,15 @@
 import os
 from typing import List
 
-from ..protocol import Json, KubeadmRenew, StepFailed
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import KubeadmRenew
 from ..system.commands import run
 from . import atomic
-from .changes import state_of, undo
+from .changes import undo
 from .context import Context
+from .entries import state_of
 from .journal import Journal
-
-# What the first release gave kubeadm by default. Its journals do not say.
-_DEFAULT_TIMEOUT = 120
-# A file's date comes from a coarser clock.
-_CLOCK_SLACK = 1
 
 
 def renew(context: Context, instruction: KubeadmRenew) -> None:
@@ -44,15 +42,6 @@ def _announce(record: Journal, path: str, instruction: KubeadmRenew, timeout: fl
     entry.update(readers={}, findings=instruction.findings, critical=instruction.critical)
     entry.update(is_key=path.endswith(".key"), timeout=timeout)
     return record.add(entry, atomic.read(path))
-
-
-def with_outcome(entry: Json) -> Json:
-    """Fill in `after` for a killed step. A file that was written within kubeadm's timeout counts as kubeadm's."""
-    if entry["kind"] != "file" or entry["after"] != entry["before"] or not os.path.isfile(entry["path"]):
-        return entry
-    delay = os.stat(entry["path"]).st_mtime - entry["time"]
-    is_kubeadms = -_CLOCK_SLACK <= delay <= entry.get("timeout", _DEFAULT_TIMEOUT)
-    return dict(entry, after=state_of(entry["path"])) if is_kubeadms else entry
 
 
 def _last_line(*texts: str) -> str:

@@ -3,31 +3,20 @@
 import glob
 import re
 import time
-from typing import List, Optional, Sequence, Set, Union
+from typing import Optional, Sequence, Set, Union
 
-from ..protocol import Json, StepFailed, Target
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import Target
+from ..system import pids
 from ..system.commands import run
 from ..system.logs import read_log
+from ..system.pids import Process
 from ..system.processes import find_processes
 from ..system.units import show
 
-# A pid and its start in clock ticks, since pids are used again.
-Process = List[int]
 _ENDED = ("failed", "dead")
 _FATAL = ('"fatal"', '"panic"', "panic:", " C | ", "rror", "flag provided but not defined", "invalid value")
-
-
-def identify(pid: int) -> Optional[Process]:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as stream:
-            fields = stream.read().rpartition(b")")[2].split()
-    except OSError:
-        return None
-    return [pid, int(fields[19])] if fields and fields[0] != b"Z" else None
-
-
-def is_alive(process: Optional[Process]) -> bool:
-    return process is not None and identify(process[0]) == process
 
 
 def fatal_line(source: Json) -> str:
@@ -50,7 +39,7 @@ class Unit:
         return next(iter(show([self.key])), {})
 
     def process(self, _words: Optional[Sequence[str]] = None) -> Optional[Process]:
-        return identify(int(self._state().get("MainPID", 0)))
+        return pids.identify(int(self._state().get("MainPID", 0)))
 
     def check_ready(self) -> None:
         state = self._state().get("LoadState")
@@ -119,7 +108,7 @@ class StaticPod:
         wanted = [self._target.before.words, self._target.after.words] if words is None else [words]
         for found in find_processes([self._target.program, "hyperkube"]):
             if any(set(args) <= set(found["args"]) for args in wanted):
-                return identify(found["pid"])
+                return pids.identify(found["pid"])
         return None
 
     def check_ready(self) -> None:

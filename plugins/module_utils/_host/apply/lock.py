@@ -11,7 +11,8 @@ import shutil
 import time
 from typing import IO, Any, Iterable, Iterator, Optional
 
-from ..protocol import Json, StepFailed
+from ..errors import StepFailed
+from ..json_type import Json
 from . import atomic
 
 # In memory: it needs no room on a full disk, and a reboot clears it.

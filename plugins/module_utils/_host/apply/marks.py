@@ -6,9 +6,9 @@ The cluster cannot show either. A member that was removed looks the same before 
 import json
 import os
 
-from ..protocol import Json, MarkMember, StepFailed
+from ..errors import StepFailed
+from ..json_type import Json
 from . import atomic, journal
-from .context import Context
 
 FORMAT = 1
 
@@ -25,11 +25,5 @@ def read() -> Json:
         return {}
 
 
-def mark(context: Context, instruction: MarkMember) -> None:
-    marks = read()
-    if marks.pop(instruction.name, None) == instruction.mark:
-        return
-    if instruction.mark:
-        marks[instruction.name] = instruction.mark
+def write(marks: Json) -> None:
     atomic.write_private(_path(), json.dumps({"format": FORMAT, "members": marks}).encode())
-    context.changed = True

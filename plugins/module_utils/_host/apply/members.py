@@ -7,11 +7,13 @@ from contextlib import suppress
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 from urllib.parse import urlsplit
 
+from ..errors import StepFailed
 from ..etcd.client import EtcdClient, RequestFailed
 from ..etcd.health import Proof, prove_on_client_port, prove_on_peer_port
 from ..etcd.probe import probe
 from ..etcd.status import MemberStatus
-from ..protocol import Json, PeerUrlChange, StepFailed, Target
+from ..json_type import Json
+from ..protocol import PeerUrlChange, Target
 from ..system.parallel import Job, gather
 from .context import Context
 

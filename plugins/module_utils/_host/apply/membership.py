@@ -4,12 +4,14 @@ import re
 import time
 from typing import Callable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from ..errors import StepFailed
 from ..etcd.client import RequestFailed
 from ..etcd.maintenance import Maintenance
 from ..etcd.rpc import Caller, Request
 from ..etcd.status import MemberStatus
-from ..protocol import AddMember, Json, PromoteLearner, RemoveMember, StepFailed, Target
-from . import gates
+from ..json_type import Json
+from ..protocol import AddMember, MarkMember, PromoteLearner, RemoveMember, Target
+from . import gates, marks
 from .context import Context
 from .members import ClusterClient
 
@@ -193,3 +195,13 @@ def _voters(own: MemberStatus) -> List[Json]:
 def _outline(members: Sequence[Json]) -> Set[Tuple[str, bool, Tuple[str, ...]]]:
     """Without the names and client URLs, which a member adds by itself as it starts."""
     return {(member["id"], member["is_learner"], tuple(sorted(member["peer_urls"]))) for member in members}
+
+
+def mark(context: Context, instruction: MarkMember) -> None:
+    noted = marks.read()
+    if noted.pop(instruction.name, None) == instruction.mark:
+        return
+    if instruction.mark:
+        noted[instruction.name] = instruction.mark
+    marks.write(noted)
+    context.changed = True

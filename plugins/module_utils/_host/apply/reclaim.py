@@ -4,11 +4,13 @@ import time
 from contextlib import suppress
 from typing import List
 
+from ..errors import StepFailed
 from ..etcd.client import RequestFailed
 from ..etcd.maintenance import Maintenance
 from ..etcd.protobuf import fields_of
 from ..etcd.rpc import Caller
-from ..protocol import Compact, DisarmAlarm, Json, StepFailed
+from ..json_type import Json
+from ..protocol import Compact, DisarmAlarm
 from .context import Context
 from .members import ClusterClient
 

@@ -2,7 +2,10 @@
 
 from typing import List, Optional
 
-from ..protocol import DisarmAlarm, FileChange, Json, RestartService, StepFailed, VerifyStart, WaitJoined
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import DisarmAlarm, FileChange, RestartService, VerifyStart, WaitJoined
+from ..system import pids
 from . import changes, journal, launchers, reclaim, start, stop
 from .clients import Clients
 from .context import Context
@@ -49,7 +52,7 @@ class _Restart(Interruption):
         if self.instruction.changes or self.instruction.peer_urls or has_unloaded or not self.old:
             return False
         seen = self.target.pid
-        is_new = not seen or not launchers.identify(seen)
+        is_new = not seen or not pids.identify(seen)
         return is_new and bool(self.serves or self.instruction.together)
 
     def _present_clients(self) -> Clients:
@@ -105,7 +108,7 @@ class _Restart(Interruption):
         if not recorded and not self.peer_entry:
             return "This step changed no file, so there is nothing to undo."
         # If kubelet has not replaced the old pod yet, that pod can keep running.
-        keeps_old = isinstance(launcher, launchers.StaticPod) and launchers.is_alive(self.old)
+        keeps_old = isinstance(launcher, launchers.StaticPod) and pids.is_alive(self.old)
         failed = None if keeps_old else launcher.process()
         is_running = bool(failed or keeps_old)
         start.check_may_start(self.context, self.target, is_undo=True, is_running=is_running, was_up=True)
@@ -148,7 +151,7 @@ def verify_start(context: Context, instruction: VerifyStart) -> None:
     target = instruction.target
     service = Service(context, target)
     # A process whose address has gone may take until systemd kills it, and answers on loopback meanwhile.
-    old = launchers.identify(target.pid) if target.is_moving and target.pid else None
+    old = pids.identify(target.pid) if target.is_moving and target.pid else None
     try:
         service.await_new(target.after, old, target.revision)
     except NotIntact as error:

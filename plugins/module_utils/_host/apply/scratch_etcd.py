@@ -14,9 +14,9 @@ import subprocess
 import time
 from typing import Any, Callable, Sequence, TypeVar
 
+from ..errors import StepFailed
 from ..etcd.client import RequestFailed
 from ..etcd.connection import Failed
-from ..protocol import StepFailed
 from ..system.parallel import Job
 from .etcd_programs import last_words
 

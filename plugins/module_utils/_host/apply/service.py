@@ -4,8 +4,10 @@ import os
 import time
 from typing import Callable, Optional
 
+from ..errors import StepFailed
 from ..etcd.status import MemberStatus
-from ..protocol import STOPPED_SUFFIX, FileChange, Setup, StepFailed, Target, parking_place
+from ..protocol import STOPPED_SUFFIX, FileChange, Setup, Target, parking_place
+from ..system import pids
 from . import changes, gates, launchers
 from .context import Context
 from .members import ClusterClient
@@ -37,7 +39,7 @@ class Service:
     def await_new(
         self,
         setup: Setup,
-        old: Optional[launchers.Process],
+        old: Optional[pids.Process],
         revision: Optional[int],
         unqueryable: bool = False,
         has_advanced: Callable[[], bool] = lambda: False,
@@ -49,20 +51,20 @@ class Service:
         deadline = time.monotonic() + self.context.restart_timeout
         while True:
             process = self.launcher.process(setup.words)
-            if process and not launchers.is_alive(old):
+            if process and not pids.is_alive(old):
                 serves = self.serves(setup)
                 self._check_intact(revision)
                 if serves or (unqueryable and serves is None and self.status and self.status.members):
                     # Some faults end the program just after its first answer.
                     time.sleep(0.3)
-                    if launchers.is_alive(process):
+                    if pids.is_alive(process):
                         return
             if self.launcher.has_crashed():
                 raise StepFailed(f"{self.program} exits as it starts." + launchers.fatal_line(self.launcher.log))
             if has_advanced():
                 deadline = time.monotonic() + self.context.restart_timeout
             if time.monotonic() > deadline:
-                what = "was not replaced" if launchers.is_alive(old) else "did not answer"
+                what = "was not replaced" if pids.is_alive(old) else "did not answer"
                 raise StepFailed(
                     f"{self.program} {what} within {self.context.restart_timeout:g} s."
                     + launchers.fatal_line(self.launcher.log)

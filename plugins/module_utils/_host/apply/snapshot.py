@@ -7,9 +7,10 @@ import shutil
 import time
 from typing import Any, List, Optional
 
+from ..errors import StepFailed
 from ..etcd import bolt
 from ..etcd.client import RequestFailed
-from ..protocol import StepFailed, TakeSnapshot
+from ..protocol import TakeSnapshot
 from . import atomic, journal
 from .context import Context
 from .snapshot_sources import Source, sources_for

@@ -6,7 +6,8 @@ from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Set, Tu
 
 from ..etcd.client import RequestFailed
 from ..etcd.maintenance import Hash, Maintenance, Status
-from ..protocol import Json, TakeSnapshot
+from ..json_type import Json
+from ..protocol import TakeSnapshot
 from ..system.parallel import gather
 from .context import Context
 

@@ -6,17 +6,19 @@ import os
 import socket
 from typing import Container, List, Optional, Sequence, Set, Tuple
 
+from ..errors import StepFailed
 from ..etcd.grpc import try_grpc
 from ..etcd.start_rule import Candidate, Peer, start_blocker, superseded_by
 from ..etcd.status import MemberStatus
 from ..etcd.storage import has_wal, wal_directory, wal_identity
-from ..protocol import StepFailed, Target
+from ..protocol import Target
 from ..system.commands import run, which
 from ..system.network import listening
 from ..system.parallel import gather
 from ..system.units import find_units
-from . import changes, journal
+from . import journal
 from .context import Context
+from .entries import in_force, state_of
 from .members import ClusterClient
 from .restore import records
 
@@ -90,11 +92,11 @@ def _listed_at(peer_urls: Sequence[str], statuses: Statuses, cluster_id: Optiona
 def _check_files_are_as_planned(context: Context, target: Target) -> None:
     """The controller judged the settings, force-new-cluster among them. That holds while nobody else edits them."""
     ours = [entry for entry in journal.Journal(context.run).entries if entry["kind"] == "file"]
-    written = {entry["path"] for entry in ours if changes.in_force(entry)}
+    written = {entry["path"] for entry in ours if in_force(entry)}
     planned = target.sources
     units = find_units(()) if target.unit_files else []
     added = {path for unit in units if unit["name"] == target.key for path in unit["files"]}
-    edited = [path for path in planned if (changes.state_of(path) or {}).get("sha256") != planned[path]]
+    edited = [path for path in planned if (state_of(path) or {}).get("sha256") != planned[path]]
     added = {path for path in added if os.path.basename(path) != JOINING_DROP_IN}
     # /lib is a link to /usr/lib, and a masked unit's file is found under the other name.
     known = set(map(os.path.realpath, target.unit_files))

@@ -3,7 +3,9 @@
 import os
 from typing import Any, Dict, Tuple
 
-from ..protocol import Json, StepFailed, from_json
+from ..errors import StepFailed
+from ..json_type import Json
+from ..protocol import from_json
 from ..system.machine import machine_identity
 from . import detached, lock
 from .context import Context

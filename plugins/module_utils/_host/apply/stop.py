@@ -3,7 +3,9 @@
 import os
 from typing import List, Optional, Sequence
 
-from ..protocol import STOPPED_DROP_IN, STOPPED_SUFFIX, FileChange, StepFailed, StopService, Target
+from ..errors import StepFailed
+from ..protocol import STOPPED_DROP_IN, STOPPED_SUFFIX, FileChange, StopService, Target
+from ..system import pids
 from . import changes, launchers
 from .context import Context
 from .interruption import Interruption
@@ -56,7 +58,7 @@ def drop_ins(target: Target) -> List[str]:
 def check_is_kept_stopped(target: Target) -> None:
     is_parked = bool(target.pod_logs) and (STOPPED_SUFFIX in target.key or not os.path.exists(target.key))
     launcher = launchers.launcher_for(target)
-    if not launcher.has_ended() or (target.pid and launchers.identify(target.pid)):
+    if not launcher.has_ended() or (target.pid and pids.identify(target.pid)):
         raise StepFailed(f"{target.program} may still run, so its data stays where it is.")
     if not is_parked and not drop_ins(target):
         raise StepFailed(f"{target.program} could start at any moment, so its data stays where it is.")

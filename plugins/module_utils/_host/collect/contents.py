@@ -9,7 +9,7 @@ from ..etcd.hashes import Hashers, hash_rounds
 from ..etcd.maintenance import Maintenance
 from ..etcd.status import MemberStatus
 from ..etcd.v2_store import saved_v2_keys, served_v2_keys
-from ..protocol import Json
+from ..json_type import Json
 from ..system.parallel import Job
 
 

@@ -10,7 +10,7 @@ from typing import Any, List, Optional
 from ..etcd.client import RequestFailed
 from ..etcd.protobuf import each_field, fields_of
 from ..etcd.rpc import Call, Fields, encode
-from ..protocol import Json
+from ..json_type import Json
 
 _APIS = ("runtime.v1", "runtime.v1alpha2")
 _FAILURES = (RequestFailed, OSError, ValueError, RecursionError)

@@ -3,7 +3,7 @@
 import os
 from typing import Iterable, List, Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from ..system.commands import Result, run, which
 from ..system.logs import safe_lines
 from ..system.unit_command import Command

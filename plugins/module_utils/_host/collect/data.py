@@ -10,7 +10,7 @@ from typing import Optional
 from ..etcd.bolt import Damaged, Database, OutOfTime, progress_of
 from ..etcd.storage import database_path, has_wal, wal_directory
 from ..etcd.wal import Wal, read_beginning, restored_at, segment_names
-from ..protocol import Json
+from ..json_type import Json
 from ..system.commands import run
 from ..system.parallel import Job
 from .data_nearby import broken_link_above, find_other_data, goes_with_container, unmounted_under

@@ -10,7 +10,7 @@ from typing import Iterator, List, Optional, Sequence, Tuple
 from ..etcd.bolt import progress_of
 from ..etcd.storage import mounts, unescaped, wal_identity
 from ..etcd.wal import SegmentName, open_regular, read_beginning, restored_at, segment_names
-from ..protocol import Json
+from ..json_type import Json
 from ..system.files import peek
 from .data_rights import lock_holders
 

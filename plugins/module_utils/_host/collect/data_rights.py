@@ -7,7 +7,7 @@ import stat
 from typing import Iterator, List, Optional, Tuple
 
 from ..etcd.storage import database_path, nearest
-from ..protocol import Json
+from ..json_type import Json
 from ..system.files import describe, obstacle, peek
 from ..system.processes import pids, program_of, started_at
 

@@ -12,7 +12,7 @@ from typing import Iterable, Set
 from ..apply import journal, marks
 from ..apply.backup import timer_state
 from ..apply.restore import records
-from ..protocol import Json
+from ..json_type import Json
 from ..system import network, units
 from ..system.commands import run
 from ..system.machine import machine_identity

@@ -10,7 +10,7 @@ from ..etcd.answers import MAX_ENDPOINTS, stored_members
 from ..etcd.client import EtcdClient
 from ..etcd.probe import probe
 from ..etcd.storage import describe_storage
-from ..protocol import Json
+from ..json_type import Json
 from ..system import network
 from ..system.files import read_text_file
 from ..system.logs import read_kubelet_log, read_log, read_log_file

@@ -6,7 +6,7 @@ import re
 import time
 from typing import Dict, List, Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from ..system.commands import NOT_RUN
 from ..system.files import peek, read_text_file
 from ..system.kubelet_config import config_files, kubelet_settings, values_of

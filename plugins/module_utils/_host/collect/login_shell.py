@@ -7,7 +7,7 @@ import re
 import shlex
 from typing import Iterator, List, Optional, Set, Tuple
 
-from ..protocol import Json
+from ..json_type import Json
 from ..redaction.redact import redact_variable
 from ..system.commands import which
 from ..system.files import peek

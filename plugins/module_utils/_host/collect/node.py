@@ -7,7 +7,7 @@ import stat
 import time
 from typing import Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from .kubeadm import HOME
 from .kubelet import describe_kubelet, version_of
 from .runtime import describe_runtime, listening_sockets

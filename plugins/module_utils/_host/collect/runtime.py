@@ -7,7 +7,7 @@ import shutil
 import time
 from typing import Any, Dict, List, Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from ..system.commands import NOT_RUN, TIMED_OUT
 from ..system.files import peek
 from ..system.logs import read_last_words

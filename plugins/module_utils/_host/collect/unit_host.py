@@ -7,7 +7,7 @@ import time
 from typing import Any, Callable, Dict, List, Optional
 
 from ..etcd.storage import mount_of, nearest
-from ..protocol import Json
+from ..json_type import Json
 from ..system.commands import run
 from ..system.denials import find_denials
 from ..system.files import peek

@@ -1,6 +1,6 @@
 """Facts about a member's restarts and its open files."""
 
-from ..protocol import Json
+from ..json_type import Json
 from .vital_signs.open_files import describe_open_files
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import List, Optional, Tuple
 
-from ..protocol import Json
+from ..json_type import Json
 
 # At most this many URLs of a member list or a flag are tried.
 MAX_ENDPOINTS = 64

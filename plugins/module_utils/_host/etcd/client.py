@@ -6,7 +6,7 @@ import re
 import time
 from typing import Any, List, Optional, Sequence
 
-from ..protocol import Json
+from ..json_type import Json
 from ..system.commands import NOT_RUN, Result, run, which
 from ..system.parallel import Job
 from ..system.pki import choose_credentials

@@ -8,7 +8,7 @@ import time
 from functools import partial
 from typing import Callable, Dict, List, Optional, Sequence
 
-from ..protocol import Json
+from ..json_type import Json
 from ..system.parallel import gather
 from .client import RequestFailed
 from .connection import Connection, Credentials, Failed

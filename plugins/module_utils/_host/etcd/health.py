@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from .client import RequestFailed
 from .connection import Connection, Credentials, Failed
 from .protobuf import fields_of

@@ -2,7 +2,7 @@
 
 from typing import Iterator, List, NamedTuple, Optional, Tuple
 
-from ..protocol import Json
+from ..json_type import Json
 from .client import RequestFailed
 from .protobuf import each_field, fields_of
 from .rpc import Caller, Fields

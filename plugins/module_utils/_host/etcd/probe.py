@@ -4,7 +4,7 @@ import re
 import time
 from typing import Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from ..system.parallel import Job
 from .connection import Connection, Credentials, Failed, Reply
 from .grpc import try_grpc

@@ -11,7 +11,8 @@ import itertools
 import threading
 from typing import Any, Dict, Mapping, Optional, Sequence, Set, Tuple
 
-from ..protocol import Json, MovingMember, readdressed
+from ..json_type import Json
+from ..protocol import MovingMember, readdressed
 from .answers import stored_members
 from .connection import Connection, Failed
 from .probe import version_in

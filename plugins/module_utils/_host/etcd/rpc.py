@@ -5,7 +5,7 @@ import time
 from typing import Dict, Iterator, List, Mapping, Optional, Tuple, Union
 from urllib.parse import unquote
 
-from ..protocol import Json
+from ..json_type import Json
 from ..system.pki import choose_credentials
 from . import hpack
 from .client import RequestFailed

@@ -6,7 +6,8 @@ restart, with what it finds at that moment.
 
 from typing import List, NamedTuple, Optional, Sequence
 
-from ..protocol import IN_PLACE, TAKEN_BACK, Json
+from ..json_type import Json
+from ..restore_states import IN_PLACE, TAKEN_BACK
 
 
 class Candidate(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from typing import List, Optional, Set
 
-from ..protocol import Json
+from ..json_type import Json
 from .answers import stored_members
 from .health import Proof
 

@@ -7,7 +7,7 @@ becomes a token.
 import re
 from typing import AbstractSet, Dict, List, Sequence, Tuple
 
-from ..protocol import StepFailed
+from ..errors import StepFailed
 from . import profile_text
 from .command_line import read_script, read_variable, read_words
 from .cuts import TOKEN, Cuts, expanded_in

@@ -5,7 +5,7 @@ import re
 import time
 from typing import List, Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from .commands import run
 from .files import peek
 from .logs import tail

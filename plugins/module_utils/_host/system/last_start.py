@@ -4,7 +4,7 @@ import os
 import re
 from typing import Dict, Iterator, List
 
-from ..protocol import Json
+from ..json_type import Json
 from .commands import run
 from .files import obstacle
 from .units import show

@@ -7,7 +7,7 @@ import struct
 import sys
 from typing import Optional
 
-from ..protocol import Json
+from ..json_type import Json
 from .commands import which
 from .files import decode, obstacle
 

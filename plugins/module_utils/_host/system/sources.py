@@ -5,7 +5,7 @@ import re
 import threading
 from typing import Dict, Iterable, Set
 
-from ..protocol import Json
+from ..json_type import Json
 from ..redaction.cuts import COMMENT, Cuts, expanded_in
 from ..redaction.redact import show
 from . import manifests, products, references, units

@@ -15,8 +15,7 @@ from ..._core.plan.installer_overrides.export import Export, export, has_variabl
 from ..._core.plan.installer_overrides.inventory import LINKED, Inventory
 from ..base import Action, last_line
 from ..inventory_files import read_inventory
-from ..output import output_directory, write_output
-from ..reporting import short_path
+from ..output import output_directory, short_path, write_output
 
 
 def lasting_files(action: Action, run: Run) -> Export:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ansible import constants
 
-from ....module_utils._host.apply.launchers import identify
+from ....module_utils._host.system.pids import identify
 from ..._core.common.json_type import Json
 from ..._core.formats.x509.certificate import format_time
 

@@ -19,8 +19,7 @@ from ..._core.operations.engine.types import Files, Round, Situation
 from ..._core.operations.known import OPERATIONS
 from ..._core.reports.plan import preview
 from ..csr_files import read_csr_files
-from ..output import output_directory, remove_output, write_output
-from ..reporting import short_path
+from ..output import output_directory, remove_output, short_path, write_output
 from ..variables import plain
 from ..workspace import REFUSAL
 from .stepping import RunAction

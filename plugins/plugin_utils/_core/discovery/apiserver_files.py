@@ -15,7 +15,8 @@ from ..model.addresses import ADVERTISE, is_absent, urls_of
 from ..model.cluster import Model
 from ..model.pki import Identity
 from ..model.services import ApiServer
-from .installers.kubespray import CERT_DIR, Kubespray, cert_dir
+from .installers.kubespray import Kubespray, cert_dir
+from .installers.traces import CERT_DIR
 
 CA, CERT, KEY = "etcd-cafile", "etcd-certfile", "etcd-keyfile"
 _KUBEADM = ("etcd/ca.crt", "apiserver-etcd-client.crt", "apiserver-etcd-client.key")

@@ -12,7 +12,8 @@ from ..model.services import Member, Service
 from .apiserver_files import CA, CERT, KEY
 from .credentials import demands_certificate, file_of
 from .installers.base import PKI_DIR
-from .installers.kubespray import CERT_DIR, Kubespray
+from .installers.kubespray import Kubespray
+from .installers.traces import CERT_DIR
 
 LISTENERS_OF: dict[Port, tuple[str, ...]] = {
     "client": (LISTEN["client"], "listen-client-http-urls"),

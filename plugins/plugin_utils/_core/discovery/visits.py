@@ -1,4 +1,4 @@
-"""What to ask of a host on each of the two visits."""
+"""What to ask of a host on the second visit."""
 
 from __future__ import annotations
 
@@ -22,7 +22,6 @@ from ..model.services import ApiServer, Member, Service
 from .apiserver_files import files_for_new_address, kubernetes_ca_files, kubernetes_key_files, usual_files
 from .credentials import demands_certificate, file_of
 from .find_services import sources
-from .installers.base import ENV_FILES
 from .installers.known import INSTALLERS
 from .probes.exec_probe import probe_files
 from .probes.kubelet import probe_ports
@@ -36,14 +35,6 @@ from .tls_files import files_beside, files_for_tls
 
 _LISTENERS = (*LISTEN.values(), "listen-metrics-urls", "listen-client-http-urls")
 _PKI_SETTING = re.compile(r"(cert|key|ca|crl)-?file$")
-
-
-def find_request() -> Json:
-    return {
-        "visit": "find",
-        "read": [pattern for installer in INSTALLERS.values() for pattern in installer.read],
-        "exist": [*ENV_FILES, *(pattern for installer in INSTALLERS.values() for pattern in installer.exist)],
-    }
 
 
 def inspection_request(model: Model, host: Host, options: Options) -> Json:

@@ -216,6 +216,11 @@ class Options:
     cut_off_clients: bool = _option(False, _boolean)
 
     @property
+    def has_policy(self) -> bool:
+        """Whether any variable names findings or adds rules."""
+        return bool(self.ignore or self.rules or self.allow or self.only)
+
+    @property
     def login(self) -> dict[str, str] | None:
         return {"user": self.etcd_user, "password": self.etcd_password or ""} if self.etcd_user else None
 

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ....module_utils._host.etcd.start_rule import restores_behind, superseded_by
-from ....module_utils._host.protocol import (
+from ....module_utils._host.protocol import Restoration
+from ....module_utils._host.restore_states import (
     DONE,
     IN_PLACE,
     SERVING,
@@ -17,7 +18,6 @@ from ....module_utils._host.protocol import (
     TAKEN_BACK,
     UNDOING,
     UNTOUCHED,
-    Restoration,
 )
 from ..common.json_type import Json
 from .addresses import ADVERTISE

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 
-from ...protocol import StepFailed
+from ...errors import StepFailed
 from ...system.commands import search_path
 from .. import atomic
 from . import shelf, timer_state

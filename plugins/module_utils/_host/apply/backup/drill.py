@@ -5,11 +5,13 @@ import re
 import time
 from typing import Optional, Tuple
 
+from ...errors import StepFailed
 from ...etcd.client import RequestFailed
 from ...etcd.connection import Connection
 from ...etcd.protobuf import fields_of
 from ...etcd.rpc import Caller, Fields
-from ...protocol import DrillBackup, Json, StepFailed
+from ...json_type import Json
+from ...protocol import DrillBackup
 from .. import etcd_programs, scratch_etcd
 from ..context import Context
 from ..detached import tell_progress

@@ -5,9 +5,11 @@ import os
 import time
 from typing import Iterator, List, NamedTuple, Tuple
 
+from ...errors import StepFailed
 from ...etcd import bolt
 from ...etcd.client import RequestFailed
-from ...protocol import BackupJob, Json, StepFailed
+from ...json_type import Json
+from ...protocol import BackupJob
 from ..context import Context
 from ..detached import tell_progress
 from ..snapshot import check_space, flaw_in

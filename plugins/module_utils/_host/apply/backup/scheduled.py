@@ -6,7 +6,8 @@ import sys
 import time
 from typing import Any, Optional
 
-from ...protocol import StepFailed, from_json
+from ...errors import StepFailed
+from ...protocol import from_json
 from .. import atomic, lock
 from ..context import Context
 from . import timer_state

@@ -12,8 +12,9 @@ import shutil
 import socket
 from typing import Iterator, List, NamedTuple, Optional
 
+from ...errors import StepFailed
 from ...etcd import bolt
-from ...protocol import Json, StepFailed
+from ...json_type import Json
 from ...system.files import Unreadable, read_bytes
 from .. import atomic, lock
 from ..snapshot import flaw_in

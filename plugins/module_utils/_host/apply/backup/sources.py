@@ -4,9 +4,11 @@ import functools
 import time
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
+from ...errors import StepFailed
 from ...etcd.client import RequestFailed
 from ...etcd.hashes import Hasher, Hashers, hash_rounds
-from ...protocol import Json, StepFailed, TakeSnapshot
+from ...json_type import Json
+from ...protocol import TakeSnapshot
 from ..context import Context
 from ..snapshot_sources import Hashes, Source, candidates, sources_for
 

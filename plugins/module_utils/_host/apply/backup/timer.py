@@ -6,7 +6,8 @@ import json
 import os
 import sys
 
-from ...protocol import RemoveBackupTimer, RepointBackupTimer, SetBackupTimer, StepFailed, to_json
+from ...errors import StepFailed
+from ...protocol import RemoveBackupTimer, RepointBackupTimer, SetBackupTimer, to_json
 from ...system.commands import run
 from .. import atomic
 from ..context import Context

@@ -8,7 +8,8 @@ import re
 import time
 from typing import Optional
 
-from ...protocol import Json, StepFailed
+from ...errors import StepFailed
+from ...json_type import Json
 from ...system import units
 from ...system.commands import run
 from .. import atomic, journal

@@ -4,10 +4,12 @@ import os
 import shutil
 from typing import List, Optional
 
+from ...errors import StepFailed
 from ...etcd import bolt
 from ...etcd.storage import database_path, nearest, wal_directory
 from ...etcd.wal import Wal, segment_names
-from ...protocol import ExamineSnapshot, FindMissing, Json, ReadLastEntry, Setup, StepFailed, SurveyMember
+from ...json_type import Json
+from ...protocol import ExamineSnapshot, FindMissing, ReadLastEntry, Setup, SurveyMember
 from .. import etcd_programs
 from ..backup import shelf
 from ..context import Context

@@ -8,7 +8,9 @@ import os
 import shutil
 from typing import List, Optional
 
-from ...protocol import SWAPPING, UNDOING, UNTOUCHED, Json, StepFailed
+from ...errors import StepFailed
+from ...json_type import Json
+from ...restore_states import SWAPPING, UNDOING, UNTOUCHED
 from .. import atomic, journal
 
 FORMAT = 1

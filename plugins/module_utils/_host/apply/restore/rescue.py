@@ -6,6 +6,7 @@ import shutil
 from functools import partial
 from typing import Optional
 
+from ...errors import StepFailed
 from ...etcd import bolt
 from ...etcd.client import RequestFailed
 from ...etcd.connection import Connection
@@ -13,7 +14,7 @@ from ...etcd.maintenance import Maintenance
 from ...etcd.storage import database_path, wal_directory
 from ...etcd.wal import segment_names
 from ...etcd.wal_commit import commit_all
-from ...protocol import RescueData, StepFailed
+from ...protocol import RescueData
 from .. import atomic, etcd_programs, scratch_etcd
 from ..backup import shelf
 from ..backup.saving import with_progress

@@ -5,9 +5,10 @@ import os
 import signal
 import time
 
+from ...errors import StepFailed
 from ...etcd.client import RequestFailed
 from ...etcd.maintenance import Maintenance
-from ...protocol import AskApiserver, RestartCaches, SettleRestored, StartService, StepFailed
+from ...protocol import AskApiserver, RestartCaches, SettleRestored, StartService
 from ...system.commands import run
 from ...system.processes import find_processes
 from .. import agreement, gates, launchers, start, stop

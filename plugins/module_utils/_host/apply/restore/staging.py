@@ -7,9 +7,12 @@ import shutil
 import time
 from typing import Iterator, List, Optional, Sequence
 
+from ...errors import StepFailed
 from ...etcd import bolt
 from ...etcd.storage import database_path, wal_directory, wal_identity
-from ...protocol import STAGED, STOPPING, UNTOUCHED, DiscardStage, Json, SendRestoreTool, StageRestore, StepFailed
+from ...json_type import Json
+from ...protocol import DiscardStage, SendRestoreTool, StageRestore
+from ...restore_states import STAGED, STOPPING, UNTOUCHED
 from .. import atomic, changes, copies, etcd_programs, journal
 from ..context import Context
 from ..detached import tell_progress

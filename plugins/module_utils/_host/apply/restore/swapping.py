@@ -10,9 +10,12 @@ import shutil
 import time
 from typing import List, Optional
 
+from ...errors import StepFailed
 from ...etcd import bolt
 from ...etcd.storage import database_path
-from ...protocol import SWAPPED, SWAPPED_BACK, SWAPPING, UNDOING, AdvanceRestore, Json, StepFailed, SwapBack, SwapData
+from ...json_type import Json
+from ...protocol import AdvanceRestore, SwapBack, SwapData
+from ...restore_states import SWAPPED, SWAPPED_BACK, SWAPPING, UNDOING
 from .. import atomic, stop
 from ..context import Context
 from . import records

@@ -7,7 +7,8 @@ import subprocess
 from functools import partial
 from typing import Any, Iterator
 
-from ...protocol import PIECE_BYTES, Pieces, SendSnapshot, StepFailed
+from ...errors import StepFailed
+from ...protocol import PIECE_BYTES, Pieces, SendSnapshot
 from ...system.commands import search_path
 from .. import atomic, keys, lock
 from ..context import Context

@@ -4,7 +4,7 @@ import functools
 import time
 
 from ...etcd.connection import Connection, Failed
-from ...protocol import Json
+from ...json_type import Json
 from ...system.parallel import gather
 from .listener import PADDING, PATH
 

@@ -8,7 +8,7 @@ import time
 from typing import List
 
 from ...etcd.storage import describe_storage, nearest
-from ...protocol import Json
+from ...json_type import Json
 from ...system.parallel import Job
 
 # About one entry of a Kubernetes cluster's WAL.

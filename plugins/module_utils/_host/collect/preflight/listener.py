@@ -11,7 +11,7 @@ import threading
 import time
 from typing import Iterable, List, Optional, Sequence
 
-from ...protocol import Json
+from ...json_type import Json
 from ...system import network
 
 # As `ss -p` and `ps` show it.

@@ -3,7 +3,7 @@
 import re
 from typing import Dict
 
-from ...protocol import Json
+from ...json_type import Json
 from ...redaction.redact import redact_variable
 from ...system.commands import run
 from ...system.files import peek

@@ -1,6 +1,6 @@
 """The three visits of a preflight: begin to listen, dial the others, and stop listening."""
 
-from ...protocol import Json
+from ...json_type import Json
 from ...system import network
 from . import listener
 from .dialling import dial

@@ -6,7 +6,7 @@ import re
 import time
 from typing import Callable, Iterator, List, Optional, Sequence, Set, Tuple
 
-from ...protocol import Json
+from ...json_type import Json
 from ...system.logs import read_log
 from ...system.processes import describe_process, find_processes
 from .journal import DAY, Entry, read_journal, redacted, said_by_systemd

@@ -5,7 +5,7 @@ import os
 import re
 from typing import Iterator, List, Optional, Pattern
 
-from ...protocol import Json
+from ...json_type import Json
 from ...system.files import peek
 from ...system.processes import pids, program_of
 from ...system.references import starts_with

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Optional
 
-from ...protocol import Json
+from ...json_type import Json
 from ...system.files import peek
 from ...system.network import connections_of
 from ...system.processes import program_of

@@ -17,7 +17,7 @@ SETTING = "setting"
 
 
 def check_policy(options: Options) -> None:
-    if not (options.ignore or options.rules or options.allow or options.only):
+    if not options.has_policy:
         return
     check_ids(options)
     own = [rule.kind.id for rule in read_rules(options)] + [control.kind.id for control in CONTROLS]

@@ -13,8 +13,6 @@ from ...model.pki import Role
 from ...model.services import Member, Service
 from ..definition import Definition
 
-# Where kubespray, Red Hat and Debian keep the settings of etcd's unit.
-ENV_FILES = ("/etc/etcd.env", "/etc/etcd/etcd.conf", "/etc/default/etcd")
 # Where `enable_tls` puts the certificates, unless an installer has a place of its own.
 PKI_DIR = "/etc/etcd/pki"
 
@@ -34,9 +32,6 @@ class Installer:
     repairs = True
     # The command that stops such a product, with its etcd.
     stop: str | None = None
-    # Glob patterns for the first visit: files to read, and paths whose presence tells something.
-    read: tuple[str, ...] = ()
-    exist: tuple[str, ...] = ()
 
     def installed(self, service: Service) -> bool:
         return True

@@ -19,10 +19,9 @@ from ...model.host import Host, Process
 from ...model.services import Member, Service
 from ..definition import Definition, idle_pod_state
 from .base import Installer
+from .traces import KOPS_PEER_CERTIFICATES
 
 _MANAGER = "etcd-manager"
-# On the member's volume, under its cluster's token.
-_PEER_CERTIFICATES = ("/mnt/*/pki/*/peers/me.crt", "/mnt/disks/*/pki/*/peers/me.crt")
 _WITH_KOPS = "a host where kops works"
 _ROLL = Step(_WITH_KOPS, "then apply the change", "kops update cluster --yes && kops rolling-update cluster --yes")
 _MEMBERS = f"Change `spec.etcdClusters[].etcdMembers` and the control plane's instance groups with `kops edit`. {_ROLL}"
@@ -31,7 +30,6 @@ _MEMBERS = f"Change `spec.etcdClusters[].etcdMembers` and the control plane's in
 class Kops(Installer):
     name = "kops"
     repairs = False
-    read = _PEER_CERTIFICATES
 
     def installed(self, service: Service) -> bool:
         if isinstance(service, Member):
@@ -112,7 +110,7 @@ def _is_child(process: Process, pod: Pod) -> bool:
 
 def _planned(host: Host, pod: Pod, managers: Sequence[Pod]) -> Launch | None:
     """What the manager would give etcd, from its flags and from the name in the certificate on its volume."""
-    paths = [path for path in host.files if any(fnmatch(path, pattern) for pattern in _PEER_CERTIFICATES)]
+    paths = [path for path in host.files if any(fnmatch(path, pattern) for pattern in KOPS_PEER_CERTIFICATES)]
     for path in sorted(paths, key=lambda path: host.file(path).modified or 0, reverse=True):
         for leaf in read_chain(host.file(path).text or "").certificates[:1]:
             # "etcd-events-a" begins with the names of both clusters.

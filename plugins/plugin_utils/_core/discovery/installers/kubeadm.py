@@ -10,13 +10,10 @@ from ...model.services import Member, Service
 from .base import ClientFiles, Installer
 
 _KUBESPRAY_PKI = "/etc/kubernetes/ssl"
-# By program, a file that shows that kubeadm has set it up on a host.
-CERTIFICATES = {"etcd": "/etc/kubernetes/pki/etcd/server.crt", "kube-apiserver": "/etc/kubernetes/pki/apiserver.crt"}
 
 
 class Kubeadm(Installer):
     name = "kubeadm"
-    exist = tuple(CERTIFICATES.values())
 
     def installed(self, service: Service) -> bool:
         return service.manifest is not None

@@ -15,11 +15,11 @@ from ...inventory.scope import CNI_USES_ETCD
 from ...model.host import Host
 from ...model.services import Member, Service
 from .base import ClientFiles, Installer, reads
+from .traces import CERT_DIR, CNI_CERT_DIRS
 
-CERT_DIR = "/etc/ssl/etcd/ssl"
 EVENTS_ENV = "/etc/etcd-events.env"
 # Each with the variable and value by which the inventory says that the CNI keeps its state in etcd.
-_CNI_DIRS = dict(zip(("/etc/calico/certs", "/etc/cilium/certs"), CNI_USES_ETCD, strict=True))
+_CNI_DIRS = dict(zip(CNI_CERT_DIRS, CNI_USES_ETCD, strict=True))
 # What the template of etcd.env writes, always or for tracing. etcd 3.6 refuses each beside its successor.
 OLD_NAMES = (
     *STOCK,
@@ -52,7 +52,6 @@ def _keeping_template(problem: Problem, config: Config) -> Problem:
 
 class Kubespray(Installer):
     name = "kubespray"
-    exist = (CERT_DIR, *_CNI_DIRS)
 
     def installed(self, service: Service) -> bool:
         node_certificate = posixpath.basename(service.config.text("etcd-certfile")).startswith("node-")

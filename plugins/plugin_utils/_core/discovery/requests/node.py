@@ -10,7 +10,7 @@ from ...inventory.options import Options
 from ...model.host import Host
 from ...model.node import KUBELET, kubelet_process, kubelet_unit, pods_among, unit_states
 from ...model.services import ApiServer, Member, Service
-from ..installers.kubeadm import CERTIFICATES
+from ..installers.traces import KUBEADM_CERTIFICATES
 
 # A kubelet that is going to give up does so in this time.
 _YOUNG_SECONDS = 45
@@ -48,7 +48,7 @@ def undefined_programs(host: Host, services: Sequence[Service]) -> list[str]:
     names = [posixpath.basename(path) for path in host.found["manifests"]]
     return [
         program
-        for program, certificate in CERTIFICATES.items()
+        for program, certificate in KUBEADM_CERTIFICATES.items()
         if wanted[program] and certificate in host.found.get("existing", ())
         if not any(name.startswith(program) for name in names)
     ]

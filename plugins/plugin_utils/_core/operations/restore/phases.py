@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from .....module_utils._host.protocol import DONE, IN_PLACE, STOPPING, FindMissing, Restoration
+from .....module_utils._host.protocol import FindMissing, Restoration
+from .....module_utils._host.restore_states import DONE, IN_PLACE, STOPPING
 from ...common.errors import RaftmendError
 from ...common.playbook_command import playbook_command
 from ...common.wording import listed

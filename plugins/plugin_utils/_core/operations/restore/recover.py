@@ -6,7 +6,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from .....module_utils._host.protocol import DONE, ReadLastEntry, RescueData
+from .....module_utils._host.protocol import ReadLastEntry, RescueData
+from .....module_utils._host.restore_states import DONE
 from ...common.errors import RaftmendError
 from ...common.playbook_command import Invocation, playbook_command
 from ...model.cluster import Cluster

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .....module_utils._host.protocol import TAKEN_BACK, UNDONE, FindMissing
+from .....module_utils._host.protocol import FindMissing
+from .....module_utils._host.restore_states import TAKEN_BACK, UNDONE
 from ...common.playbook_command import playbook_command
 from ...common.wording import counted, listed
 from ...model.restorations import Progress, history_of

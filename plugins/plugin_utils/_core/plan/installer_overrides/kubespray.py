@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ...discovery.installers.kubespray import CERT_DIR
+from ...discovery.installers.traces import CERT_DIR, CNI_CERT_DIRS
 from ...formats.etcd_config.apiserver import OVERRIDES, SERVERS
 from ...formats.x509.names import as_address
 from ...model.addresses import ADVERTISE
@@ -22,7 +22,7 @@ from .kubespray_env import MAIN_VARIABLES, VARIABLES, EnvVariables, removal_note
 from .types import Advice, Changes
 
 # Calico and Cilium read hard links to a node's certificate, which a rename alone would leave with the old one.
-LINK_DIRECTORIES = (CERT_DIR, "/etc/calico/certs", "/etc/cilium/certs")
+LINK_DIRECTORIES = (CERT_DIR, *CNI_CERT_DIRS)
 _LEAF_PREFIXES = ("member-", "admin-", "node-")
 # kubespray's template for kubeadm lists these flags itself, so an extra argument would be there twice.
 POD_VARIABLES = {

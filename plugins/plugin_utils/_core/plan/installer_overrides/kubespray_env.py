@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...discovery.installers.base import reads
-from ...discovery.installers.kubespray import CERT_DIR, EVENTS_ENV, OLD_NAMES
+from ...discovery.installers.kubespray import EVENTS_ENV, OLD_NAMES
+from ...discovery.installers.traces import CERT_DIR
 from ...formats.etcd_config.table import env_name
 from ...formats.etcd_config.urls import Url, parse_url
 from ...formats.etcd_config.values import split

@@ -5,16 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from .....module_utils._host.protocol import (
-    DONE,
-    IN_PLACE,
-    SERVING,
-    STAGED,
-    STOPPING,
-    SWAPPED,
-    SWAPPED_BACK,
-    TAKEN_BACK,
-    UNDOING,
-    UNDONE,
     AdvanceRestore,
     DiscardStage,
     Instruction,
@@ -25,6 +15,18 @@ from .....module_utils._host.protocol import (
     SwapData,
     Target,
     VerifyStart,
+)
+from .....module_utils._host.restore_states import (
+    DONE,
+    IN_PLACE,
+    SERVING,
+    STAGED,
+    STOPPING,
+    SWAPPED,
+    SWAPPED_BACK,
+    TAKEN_BACK,
+    UNDOING,
+    UNDONE,
 )
 from ...common.json_type import Json
 from ...diagnosis.checks.member.start_rule import why_not_start

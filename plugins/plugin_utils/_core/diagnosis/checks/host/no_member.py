@@ -10,7 +10,7 @@ from dataclasses import replace
 from ....common.finding_kinds import Kind, Severity
 from ....common.json_type import Json
 from ....common.steps import Step, numbered
-from ....discovery.installers.base import ENV_FILES
+from ....discovery.installers.traces import ENV_FILES
 from ....inventory.options import Options
 from ....model.cluster import Model
 from ....model.host import Host

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from ....common.finding_kinds import Kind, Severity
 from ....common.wording import listed
-from ....discovery.installers.kubespray import CERT_DIR, Kubespray, cert_dir
+from ....discovery.installers.kubespray import Kubespray, cert_dir
+from ....discovery.installers.traces import CERT_DIR
 from ....inventory.options import Options
 from ....model.addresses import ADVERTISE, network_urls
 from ....model.cluster import Cluster, Model
