@@ -77,6 +77,22 @@ def test_the_last_acknowledged_write_is_kept_and_the_old_cluster_never_wins(lab,
 
 
 @long
+@pytest.mark.parametrize("members", [1, 3])
+def test_where_every_wal_was_deleted_the_advice_keeps_the_database(lab, members):
+    cluster, hosts = lab(Spec("kubespray", members=members, apiservers=0)), ALL[:members]
+    put(cluster, "state", "last", "node1")
+    wait_until(lambda: all(value(cluster, "state", host) == "last" for host in hosts), "all to have the write")
+    for host in hosts:
+        cluster.stop_etcd(host)
+        cluster[host].run(f"rm {cluster.paths(host).data_dir}/member/wal/*")
+    advice = " ".join(finding["fix"]["text"] for finding in fails(cluster, "diagnose").report["findings"])
+    assert "raftmend.etcd.recover" in advice and "raftmend.etcd.restore" not in advice
+    assert "only its database is of use" in words(succeeds(cluster, "recover", **LOSS))
+    assert_state(cluster, "last", *hosts)
+    assert_voters(cluster, *hosts)
+
+
+@long
 def test_it_is_refused_where_a_repair_would_do(lab):
     cluster = lab(KUBESPRAY)
     assert "has a quorum, so there is nothing to recover" in fails(cluster, "recover", **CONSENT).output

@@ -1,6 +1,7 @@
 """Advice on damaged or misplaced data must not give up what may still be had."""
 
 import os
+import shutil
 
 import pytest
 
@@ -31,6 +32,18 @@ def test_the_last_database_is_preferred_to_a_backup(tmp_path):
     lost, *_others = scene.findings(holding(without(scene, "node2", "node3"), node1=facts_of(tmp_path)))
     assert "the database on node1 is: keep it" in lost.summary
     assert "raftmend.etcd.recover" in lost.fix.text and "raftmend.etcd.restore" not in lost.fix.text
+
+
+@pytest.mark.parametrize("hosts", [["node1"], ["node1", "node2", "node3"]])
+def test_a_database_whose_wal_was_deleted_is_preferred_to_a_backup(tmp_path, hosts):
+    shutil.rmtree(write_data(tmp_path) / "member/wal")
+    scene = crashed(*hosts, members=len(hosts))
+    for host in hosts:
+        scene[host].storage.update(has_wal=False, member_id=None, cluster_id=None)
+    advice = " ".join(
+        each.fix.text for each in scene.findings(with_data(scene, **dict.fromkeys(hosts, facts_of(tmp_path))))
+    )
+    assert "raftmend.etcd.recover" in advice and "raftmend.etcd.restore" not in advice
 
 
 def test_a_later_term_beats_a_longer_log(tmp_path):

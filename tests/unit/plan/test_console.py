@@ -71,6 +71,24 @@ def test_a_member_that_is_cut_off_is_restarted_and_the_others_may_still_serve():
     assert blind_spots(diagnosis) == [("etcd1", "etcd3")]
 
 
+def test_a_member_that_is_cut_off_does_not_declare_the_quorum_lost():
+    scene = Scene()
+    scene.cut("node2", ":2380")
+    scene.cut("*", "203.0.113.12:2380")
+    evidence = seen_from(scene, "node2")
+    diagnosis = scene.diagnose(evidence)
+    [finding] = [each for each in diagnosis.findings if each.severity.value == "critical"]
+    assert finding.summary.startswith("Either the quorum is lost, or node2 is cut off")
+    assert "best data" not in finding.summary and "raftmend.etcd.recover" not in finding.fix.text
+    assert "The cluster has no quorum" not in finding.symptoms
+    assert "quorum is lost" not in report(diagnosis, evidence, Options())["verdict"]["text"]
+
+    for host in ("node1", "node3"):
+        evidence["hosts"][host] = {"roles": ["etcd"], "error": "it is unreachable"}
+    finding = scene.findings(evidence)[0]
+    assert finding.summary.startswith("Quorum is lost") and "raftmend.etcd.recover" in finding.fix.text
+
+
 def test_a_kube_apiserver_that_the_other_members_may_serve_is_not_restarted():
     scene = Scene()
     scene["node1"].crash()

@@ -14,7 +14,7 @@ from ..evidence.preflight import is_preflight
 from ..inventory.options import Options
 from ..model.cluster import Gap, Model
 from ..model.services import State
-from .checks.member.members import host_of
+from .checks.member.members import host_of, may_serve_elsewhere
 from .checks.member.quorum import QUORUM_LOST
 from .checks.member.start_rule import why_not_start, why_peer_url_stays
 from .findings import Diagnosis, Finding, advice
@@ -37,6 +37,7 @@ def diagnose(evidence: Evidence, options: Options) -> Diagnosis:
     model = build_model(evidence, target)
     for cluster in model.clusters:
         cluster.stored_hosts = {entry.id: host_of(model, entry) for entry in cluster.stored}
+        cluster.may_serve_elsewhere = may_serve_elsewhere(model, cluster)
     if options.anonymize:
         # Advice holds commands, whose paths and users tend to name their owner.
         model.invocation = Invocation()

@@ -57,7 +57,8 @@ def verdict_of(diagnosis: Diagnosis, options: Options) -> Verdict:
     parts = [listed(counts) or "no warning and no critical finding"]
     if waived := sum(bool(finding.waived) for finding in diagnosis.findings):
         parts.append(f"{counted(waived, 'finding')} waived")
-    if lost := [cluster for cluster in clusters if cluster.has_lost_quorum and critical]:
+    lost = [cluster for cluster in clusters if cluster.has_lost_quorum and not cluster.is_fate_unknown]
+    if lost and critical:
         parts.insert(0, QUORUM_IS_LOST + (f" in {len(lost)} of {len(clusters)} clusters" if clusters[1:] else ""))
         parts += dict.fromkeys(cluster.headcount for cluster in lost)
     elif clusters and all(cluster.is_out_of_sight for cluster in clusters):

@@ -51,6 +51,8 @@ class Cluster:
     leaderless: int = 0
     # The voters that were found on no host. Without a stored list, those that a member's files name.
     unread: tuple[StoredMember, ...] = ()
+    # A quorum's worth of those lie outside the inventory, so their silence may only mean that this host is cut off.
+    may_serve_elsewhere: bool = False
 
     @property
     def quorum(self) -> int:
@@ -73,6 +75,11 @@ class Cluster:
     def is_out_of_sight(self) -> bool:
         """Most voters were not read, as on one node's console, and no member that was can say whether they serve."""
         return not self.has_quorum and len(self.unread) > len(self.members)
+
+    @property
+    def is_fate_unknown(self) -> bool:
+        """Nothing may be said of whether it serves."""
+        return self.is_out_of_sight and (self.may_serve_elsewhere or not self.has_lost_quorum)
 
     @property
     def leader(self) -> Member | None:
@@ -113,7 +120,7 @@ class Cluster:
         """What it means that members are down."""
         if self.up >= self.size:
             return None
-        if self.is_out_of_sight and not self.has_lost_quorum:
+        if self.is_fate_unknown:
             return "most members were not read, so it is not known whether the cluster serves"
         count = f"{self.up} of {self.size} members {'is' if self.up == 1 else 'are'} up"
         if self.size == 1:

@@ -56,7 +56,7 @@ def _cluster(cluster: Cluster, options: Options) -> Json:
     for member, entry in zip(cluster.members, described["members"], strict=True):
         quota = quota_of(member.live_config)
         entry["quota_bytes"] = quota if quota > 0 else None
-    return {**described, "out_of_sight": True} if cluster.is_out_of_sight and not cluster.has_lost_quorum else described
+    return {**described, "out_of_sight": True} if cluster.is_fate_unknown else described
 
 
 def _backups(host: Host) -> Json:

@@ -89,7 +89,8 @@ def choose(cluster: Cluster, entries: Mapping[Member, Entry], named: Member | No
     with_database = [member for member in cluster.members if _has_database(member) and named in (member, None)]
     if not with_database:
         return None
-    best = max(with_database, key=revision_of)
+    # Another cluster's revisions say nothing of this one's.
+    best = max(with_database, key=lambda member: (not member.is_stray, revision_of(member)))
     why = f"{best.host.name} is the survivor, though only its database is of use. That may lack the last few writes."
     return Survivor(best, None, why)
 

@@ -13,10 +13,12 @@ from ....model.cluster import Model
 from ....model.data_verdict import BOOTSTRAPPED, FORGOTTEN, loss_line, verdict_on
 from ....model.services import Member
 from ... import capabilities
-from ...findings import Finding, advice
+from ...findings import Finding, Fix, advice
 from ...registry import check
+from .best_data import best_database
 from .members import outage
-from .missing_data import described, has_lost_data, own_old_data, place_of, unused_data, way_back
+from .missing_data import described, has_lost_data, is_only_misplaced, own_old_data, place_of, unused_data, way_back
+from .recovering import has_playbooks, recovery
 
 DATA_LOST = Kind(
     "member.data_lost",
@@ -30,10 +32,10 @@ DATA_LOST = Kind(
 
 @check
 def lost_data(model: Model, _options: Options) -> Iterator[Finding]:
-    return map(_lost, filter(has_lost_data, model.members))
+    return (_lost(member, model) for member in model.members if has_lost_data(member))
 
 
-def _lost(member: Member) -> Finding:
+def _lost(member: Member, model: Model) -> Finding:
     places = (capabilities.chooses(member, "data-dir"), capabilities.chooses(member, "wal-dir"))
     running, line = member.live_config.text("data-dir"), loss_line(member)
     moved = running != member.config.text("data-dir")
@@ -44,7 +46,7 @@ def _lost(member: Member) -> Finding:
         _summary(member),
         advice(f"Set data-dir back to {running}, or move the data while etcd is stopped.")
         if moved
-        else way_back(member),
+        else _from_its_database(member, model) or way_back(member),
         (
             ("setting", str(member.config.origin("data-dir") or "data-dir is not set")),
             *(("nearby", described(member, other)) for other in unused_data(member)),
@@ -55,6 +57,18 @@ def _lost(member: Member) -> Finding:
             capabilities.belongs(member), capabilities.chooses(member, "initial-cluster"), *places
         ),
         needs=capabilities.all_of(*places),
+    )
+
+
+def _from_its_database(member: Member, model: Model) -> Fix | None:
+    """For the only member. Among several, the finding of the lost quorum names the best database."""
+    cluster = member.cluster
+    if cluster.size > 1 or is_only_misplaced(member) or not has_playbooks(cluster) or not best_database(cluster):
+        return None
+    return advice(
+        "Keep its data directory, and do not start it. If the WAL was only moved, put it back. "
+        f"Otherwise go on from its database, which is at revision {member.data.revision} and likely newer than your "
+        f"backup. It may lack the last few writes. {recovery(model, member)}"
     )
 
 

@@ -112,7 +112,9 @@ def _no_leader(member: Member) -> Finding:
         NO_LEADER,
         outage(member),
         (member.host.name,),
-        f"{member} has no leader." if cluster.has_quorum else "The cluster has no quorum.",
+        f"{member} has no leader."
+        if cluster.has_quorum or cluster.may_serve_elsewhere
+        else "The cluster has no quorum.",
         advice(_ALONE if cluster.has_quorum else NO_LEADER.fix),
         risk=cluster.risk,
         breaks=capabilities.all_of(capabilities.serves(member)),

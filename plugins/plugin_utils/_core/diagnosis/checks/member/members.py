@@ -189,3 +189,11 @@ def host_of(model: Model, entry: StoredMember) -> str | None:
     }
     by_name = (name for name in known if entry.name in known[name] and name not in taken)
     return next(by_address, None) or next(by_name, None)
+
+
+def may_serve_elsewhere(model: Model, cluster: Cluster) -> bool:
+    """A host that the controller cannot reach either is a second witness. One that it never tried is none."""
+    if not set(model.etcd_hosts) <= set(model.hosts):
+        return False
+    started = (entry for entry in cluster.unread if entry.name or not cluster.stored)
+    return cluster.is_out_of_sight and sum(not host_of(model, entry) for entry in started) >= cluster.quorum

@@ -17,7 +17,7 @@ from ...findings import Finding, advice
 from ...registry import review
 from .best_data import best_data, best_database, has_usable_data, position
 from .members import ABSENT, awaited_entry, host_of, is_learner
-from .recovering import has_playbooks, recovery, restore_step, warning_of
+from .recovering import absent_voters, has_playbooks, recovery, restore_step, warning_of
 from .unstarted import UNSTARTED
 
 QUORUM_LOST = Kind(
@@ -87,25 +87,42 @@ def _only_misses_voters(finding: Finding, cluster: Cluster) -> bool:
 def _lost(model: Model, cluster: Cluster, parts: Sequence[Finding]) -> Finding:
     best, down = best_data(cluster), _down(cluster)
     gone = {_name(model, entry): entry for entry in silent_voters(cluster)}
-    holder = "No host that was read has sound data."
-    if not best and (survivor := best_database(cluster)):
-        holder = f"No WAL that was read is sound, but the database on {survivor.host.name} is: keep it."
-    if best:
-        holder = f"{best[0].host.name} holds the best data: keep it."
-    if best[1:]:
-        holder = f"The best data is on one of {listed(member.host.name for member in best)}: keep it on each."
+    reasons = listed(_reasons(down, gone))
+    if cluster.may_serve_elsewhere:
+        seen = listed(member.host.name for member in cluster.members)
+        summary = f"Either the quorum is lost, or {seen} is cut off from members that still serve: {reasons}."
+        ways = _look_elsewhere(seen, gone)
+    else:
+        summary = f"Quorum is lost: {reasons}. {_holder(cluster, best)}"
+        ways = _ways_back(model, cluster, best, parts)
     symptoms = (text for part in parts for text in (part.summary.removesuffix("."), *part.symptoms))
     return Finding(
         QUORUM_LOST,
         Severity.CRITICAL,
         tuple(dict.fromkeys([*(member.host.name for member in down), *gone])),
-        f"Quorum is lost: {listed(_reasons(down, gone))}. {holder}",
-        advice(paragraphs(_ways_back(model, cluster, best, gone, parts))),
+        summary,
+        advice(paragraphs(ways)),
         tuple(("data", f"{member.host.name}: {position(member)}") for member in cluster.members),
         symptoms=tuple(dict.fromkeys(symptoms)),
-        risk=f"{cluster.headcount}; a quorum takes {cluster.quorum}",
+        risk=cluster.risk if cluster.may_serve_elsewhere else f"{cluster.headcount}; a quorum takes {cluster.quorum}",
         breaks=frozenset(effect for part in parts for effect in part.breaks) | {capabilities.quorum(cluster)},
     )
+
+
+def _holder(cluster: Cluster, best: Sequence[Member]) -> str:
+    if best[1:]:
+        return f"The best data is on one of {listed(member.host.name for member in best)}: keep it on each."
+    if best:
+        return f"{best[0].host.name} holds the best data: keep it."
+    if survivor := best_database(cluster):
+        return f"No WAL that was read is sound, but the database on {survivor.host.name} is: keep it."
+    return "No host that was read has sound data."
+
+
+def _look_elsewhere(seen: str, gone: dict[str, StoredMember]) -> Iterator[str]:
+    yield "Delete no data directory, and force no new cluster yet. That could leave two clusters that both take writes."
+    yield f"Run diagnose on the hosts of {listed(gone)}. If they serve, mend the network between them and {seen}."
+    yield "If those hosts are gone, add them to the inventory and run diagnose again. It then prints the way back."
 
 
 def _name(model: Model, entry: StoredMember) -> str:
@@ -123,9 +140,7 @@ def _reasons(down: Sequence[Member], gone: dict[str, StoredMember]) -> Iterator[
         yield f"etcd is down on {listed(hosts)}"
 
 
-def _ways_back(
-    model: Model, cluster: Cluster, best: Sequence[Member], gone: dict[str, StoredMember], parts: Sequence[Finding]
-) -> Iterator[str]:
+def _ways_back(model: Model, cluster: Cluster, best: Sequence[Member], parts: Sequence[Finding]) -> Iterator[str]:
     yield "Delete no data directory. The member list cannot be changed without a quorum."
     if cluster.running:
         yield "A restart of a member that runs does not help. After it, that member cannot even give a snapshot."
@@ -136,7 +151,7 @@ def _ways_back(
     if cluster.running + len(mendable) >= cluster.quorum:
         yield "That loses no write, so do not force a new cluster."
         return
-    if absent := [name for name, entry in gone.items() if entry.name]:
+    if absent := absent_voters(model, cluster):
         yield f"Bring back {listed(absent)} if you can: that loses no write."
     for part in (part for part in parts if part.kind is UNSTARTED):
         yield f"The quorum returns when the new member joins. {part.fix.text}"
