@@ -49,6 +49,8 @@ class Pattern:
     # Another start dies in the same way: until the host or a setting is changed, or with this data always.
     blocks_start: Literal["until-changed", "always"] | None = None
     event: Literal["start", "ready", "stop"] | None = None
+    # A regular expression. Its group is the process, the unit or the container that the line is about.
+    subject: str | None = None
     # Where given, it is true of these releases of etcd alone.
     releases: tuple[str, ...] = ()
     warnings_only: bool = False
@@ -70,6 +72,7 @@ def patterns() -> tuple[Pattern, ...]:
             reason=entry.get("reason"),
             blocks_start=entry.get("blocks_start"),
             event=entry.get("event"),
+            subject=entry.get("subject"),
             releases=tuple(entry.get("releases", ())),
             warnings_only=name == _WARNINGS_ONLY,
         )

@@ -26,12 +26,6 @@ OTHER_PROGRAM = Pattern(
     "Another program has failed. That matters only if its unit runs your etcd, or if it takes the memory that etcd"
     " needs.",
 )
-# By pattern, how a line names the process, the unit or the container that it is about.
-_SUBJECTS = {
-    "out-of-memory": re.compile(r"Kill(?:ed)? process \d+ \((.+?)\)"),
-    "unit-failed": re.compile(r"^(\S+)\.service: "),
-    "crash-loop": re.compile(r"failed container=(\S+)"),
-}
 _OURS = re.compile("etcd|apiserver|kubelet|containerd|docker|crio|podman|k3s|rke2|haproxy", re.IGNORECASE)
 # Times that make no date: seconds since the boot, and a day of a month whose name is in another language.
 _UPTIME = re.compile(r"\[ *(\d{1,9})\.\d+[ \]]")
@@ -74,8 +68,8 @@ def _relative_time(text: str) -> datetime | None:
 
 
 def _is_about_another_program(explanation: Explanation) -> bool:
-    subject = _SUBJECTS.get(explanation.pattern)
-    named = subject.search(telling_text(explanation.line)) if subject else None
+    subject = explanation.known.subject
+    named = re.search(subject, telling_text(explanation.line)) if subject else None
     return bool(named and not _OURS.search(named[1]))
 
 

@@ -36,6 +36,7 @@
   causes: overloaded
   next: The whole host stood still. On a virtual machine, look for CPU steal, a migration or a snapshot.
 - id: out-of-memory
+  subject: 'Kill(?:ed)? process \d+ \((.+?)\)'
   match: [invoked oom-killer, "out of memory: kill", "oom-kill:", killed by the oom killer, "result 'oom-kill'",
           oomkilled, "systemd-oomd killed", "runtime: out of memory", "fatal error: out of memory",
           cannot allocate memory, "oom_reaper: reaped", system oom encountered, out of memory and no killable,

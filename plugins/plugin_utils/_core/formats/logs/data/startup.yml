@@ -106,6 +106,7 @@
   causes: crash cipher-mismatch
   next: Read the lines before, and the stack after. etcd 3.4 does this for a cipher list without AES_128_GCM_SHA256.
 - id: unit-failed
+  subject: '^(\S+)\.service: '
   match: ["main process exited, code=", failed with result, start request repeated too quickly,
           "^failed to start %s.$", entered failed state, "control process exited, code="]
   causes: crash no-quorum

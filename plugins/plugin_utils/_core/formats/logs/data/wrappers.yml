@@ -26,6 +26,7 @@
   causes: probe-misconfigured no-quorum crash
   next: kubelet kills the container. `kubectl describe pod`, or kubelet's log at -v=2, shows what the probe got.
 - id: crash-loop
+  subject: 'failed container=(\S+)'
   match: [crashloopbackoff, restarting failed container]
   causes: crash probe-misconfigured
   next: Read the last lines of the previous container, with `crictl ps -a` and `crictl logs ID`.
