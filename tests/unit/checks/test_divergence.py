@@ -8,6 +8,7 @@ from plugins.module_utils._host.etcd.maintenance import Hash
 from plugins.plugin_utils._core.diagnosis.checks.storage.comparison import have_drifted
 from plugins.plugin_utils._core.model.contents import Progress
 from tests.unit.contents import answers, hashed, tell
+from tests.unit.data_scene import with_data
 from tests.unit.scene import Scene, outline
 
 
@@ -121,6 +122,20 @@ def test_a_revision_that_has_drifted_needs_no_hash():
     finding = scene.finding(evidence)
     assert finding.hosts == ("node3",)
     assert ("node3", "revision 49 at raft index 90") in finding.evidence
+
+
+@pytest.mark.parametrize(
+    ("began", "revision", "playbook"), [("empty", 21, "restore"), ("restored", 21, None), ("empty", 200, None)]
+)
+def test_keys_that_are_in_no_raft_entry_call_for_a_restore_and_not_a_rebuild(began, revision, playbook):
+    scene = Scene()
+    evidence = with_data(scene, **{host: {"began": began} for host in ("node1", "node2", "node3")})
+    for host, reached in (("node1", 222), ("node2", 222), ("node3", revision)):
+        tell(evidence, host, progress={"revision": reached, "first_index": 35, "last_index": 35})
+    finding = scene.finding(evidence)
+    assert finding.hosts == ("node3",)
+    assert ("in no raft entry" in finding.summary, "raftmend.etcd.restore" in finding.fix.text) == (bool(playbook),) * 2
+    assert finding.fix.mode.value == ("advice" if playbook else "on_request")
 
 
 def test_members_with_one_history_never_seem_to_drift():

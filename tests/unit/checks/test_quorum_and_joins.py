@@ -210,3 +210,13 @@ def test_an_entry_for_another_host_is_not_given_to_a_removed_member():
     added_anew(scene, peerURLs=[NOWHERE]).crash()
     scene["node2"].storage.update(member_id="a2", cluster_id="c1")
     assert sorted(each.id for each in scene.findings()) == ["member.removed", "member.unstarted"]
+
+
+def test_a_voter_that_is_listed_at_localhost_lets_no_member_join():
+    scene = Scene(members=2, apiservers=0)
+    scene.stored[0]["peerURLs"] = ["http://localhost:2380"]
+    added_anew(scene).crash()
+    scene["node2"].storage.update(has_wal=False, member_id=None, cluster_id=None)
+    finding = scene.finding()
+    assert "cannot join, since the member list has node1 only at http://localhost:2380" in finding.summary
+    assert "raftmend.etcd.recover" in finding.fix.text and "The quorum returns" not in finding.fix.text

@@ -45,6 +45,15 @@ def test_data_in_use_is_not_old_and_its_holder_is_named(tmp_path):
         assert not others(tmp_path / "etcd")
 
 
+def test_a_closed_directory_above_hides_no_denial_below(tmp_path):
+    data = write_data(tmp_path / "outer/inner/data")
+    tmp_path.chmod(0o755)
+    for path in (tmp_path / "outer", data.parent, data):
+        path.chmod(0o700)
+    found = denials(str(data), str(data / "member/wal"), {**STRANGER, "mounts": [str(tmp_path)]}, None)
+    assert [os.path.relpath(each["path"], tmp_path) for each in found] == ["outer", "outer/inner", "outer/inner/data"]
+
+
 def test_the_outermost_denial_comes_first(tmp_path):
     data = write_data(tmp_path / "above/data")
 

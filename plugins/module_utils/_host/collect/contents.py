@@ -55,9 +55,9 @@ def _hashes(wanted: Json, etcd_client: EtcdClient, access: Json, state: Json, de
 def _progress(etcd_client: EtcdClient, access: Json, state: Json) -> Optional[Json]:
     """A `revision` that the member had at some raft index from `first_index` to `last_index`.
 
-    A status is not read in one instant, so the lower bound comes from an earlier one. Before 3.4 there is none.
+    A status is not read in one instant, so the lower bound comes from an earlier one. Before 3.3 none is asked for.
     """
-    if not etcd_client.url or etcd_client.version.startswith(("3.0.", "3.1.", "3.2.", "3.3.")):
+    if not etcd_client.url or etcd_client.version.startswith(("3.0.", "3.1.", "3.2.")):
         return None
     try:
         if state.get("source") == "gateway":
@@ -67,6 +67,9 @@ def _progress(etcd_client: EtcdClient, access: Json, state: Json) -> Optional[Js
             earlier, later = maintenance.position(), maintenance.position()
     except (RequestFailed, AttributeError, TypeError, ValueError):
         return None
+    if etcd_client.version.startswith("3.3."):
+        # Its one index is the applied one, which it notes only after an entry has taken effect.
+        return {"first_index": earlier[2], "revision": later[0], "last_index": later[2] + 1}
     return {"first_index": earlier[1], "revision": later[0], "last_index": later[2]}
 
 

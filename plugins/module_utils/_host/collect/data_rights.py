@@ -22,14 +22,29 @@ def denials(data_dir: str, wal_dir: str, wanted: Json, pid: Optional[int]) -> Li
     found: List[Json] = []
     for path, access, action in _needs(data_dir, wal_dir) if user and wanted["user"] else ():
         mount = max((root for root in wanted["mounts"] if f"{path}/".startswith(f"{root}/")), key=len, default="/")
+        own = data_dir if f"{path}/".startswith(f"{data_dir}/") else wal_dir
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            steps = [obstacle(path, str(user), group, mount, access=access) for group in groups]
-            blocked = steps[0] if all(steps) else None
-            if blocked and all(denial["path"] != blocked for denial in found):
+            for blocked in _in_the_way(path, access, str(user), groups, mount, own):
+                if any(denial["path"] == blocked for denial in found):
+                    continue
                 facts = describe(blocked, b"", os.stat(blocked))
                 to = action if os.path.samefile(blocked, path) else "enter"
                 found.append({"path": blocked, "owner": facts["owner"], "mode": facts["mode"], "to": to})
     return found[:_MOST]
+
+
+def _in_the_way(path: str, access: int, user: str, groups: List[Optional[str]], mount: str, own: str) -> Iterator[str]:
+    """The first obstacle, and the next ones for as long as each lies above `own`, the member's directory."""
+    while True:
+        steps = [obstacle(path, user, group, mount, access=access) for group in groups]
+        blocked = steps[0] if all(steps) else None
+        if not blocked:
+            return
+        yield blocked
+        above = blocked.rstrip("/") + "/"
+        if not (path.startswith(above) and own.startswith(above)):
+            return
+        mount = above + path[len(above) :].partition("/")[0]
 
 
 def _identity(pid: int) -> Tuple[Optional[str], List[Optional[str]]]:

@@ -2,7 +2,8 @@
 
 from tests.integration.catalogue.harness import KUBESPRAY
 from tests.integration.catalogue.printed import follow
-from tests.lab import wait_until
+from tests.integration.membership import change_members, member_list
+from tests.lab import Spec, wait_until
 
 from .case import DEBIAN, DEBIAN_ALONE, Case, fails_with, wait_serving, write_megabytes
 
@@ -66,6 +67,50 @@ def serves_apart(cluster):
     return cluster.etcdctl("node2", "get", "apart").stdout == "" and "cluster ID mismatch" in cluster.etcd_log("node1")
 
 
+def restore_without_the_wal_dir(cluster):
+    """The restore writes its WAL where etcd does not look. node3 is replaced afterwards."""
+    data, wal, layout = cluster.paths("node1").data_dir, "/var/lib/etcd/journal", cluster.layout
+    for number in range(60):
+        cluster.etcdctl("node1", "put", f"kept/{number}", "value")
+    cluster.etcdctl("node1", "snapshot", "save", "/root/backup.db")
+    backup = cluster["node1"].read_bytes("/root/backup.db")
+    for host in cluster.members:
+        cluster.stop_etcd(host)
+    for host in cluster.members:
+        host.write("/root/backup.db", backup)
+        host.run(
+            f"echo ETCD_WAL_DIR={wal} >>{cluster.paths(host).config} && rm -r {data}"
+            f" && ETCDCTL_API=3 etcdctl snapshot restore /root/backup.db --data-dir {data} --name {host.name}"
+            f" --initial-advertise-peer-urls {layout.peer_url(host)} --initial-cluster-token etcd-cluster"
+            f" --initial-cluster {layout.initial_cluster(cluster.members)} && chown -R etcd: {data}"
+        )
+        cluster.start_etcd(host)
+    cluster.wait_healthy()
+    last = cluster["node3"]
+    change_members(cluster, "remove", f"{member_list(cluster)['node3']['ID']:x}")
+    cluster.stop_etcd(last)
+    last.run(f"rm -r {data} {wal} && sed -i /CLUSTER_STATE/s/new/existing/ {cluster.paths(last).config}")
+    change_members(cluster, "add", "node3", f"--peer-urls={layout.peer_url(last)}")
+    cluster.start_etcd(last)
+
+
+def lacks_the_keys(cluster):
+    return cluster.etcdctl("node1", "get", "kept/0").stdout and not cluster.etcdctl("node3", "get", "kept/0").stdout
+
+
+def restore_on_all(cluster, finding):
+    follow(cluster, finding)
+    assert all("value" in cluster.etcdctl(host, "get", "kept/59").stdout for host in cluster.members)
+
+
+def move_data_under_root(cluster):
+    host, paths = cluster["node2"], cluster.paths("node2")
+    cluster.stop_etcd(host)
+    host.run(f"install -d -m 700 /srv/store && cp -r {paths.data_dir} /srv/store/etcd && rm -r {paths.data_dir}")
+    host.replace(paths.config, paths.data_dir, "/srv/store/etcd")
+    cluster.start_etcd(host)
+
+
 CASES = [
     Case(
         "snap_files_empty",
@@ -114,5 +159,31 @@ CASES = [
         "member.cluster_id_mismatch",
         "restored on this host and not on theirs",
         mode="on_request",
+    ),
+    *(
+        Case(
+            f"restored_without_wal_dir_{etcd}",
+            "https://github.com/etcd-io/etcd/issues/9109",
+            Spec("debian-env", etcd=etcd, apiservers=0),
+            "The members began on restored databases with empty WALs, so a later member never gets the keys.",
+            ["node3"],
+            restore_without_the_wal_dir,
+            lacks_the_keys,
+            "storage.corrupt",
+            "began on a database without its WAL",
+            mend=restore_on_all,
+        )
+        for etcd in ("3.3", "3.5")
+    ),
+    Case(
+        "data_copied_under_root",
+        "https://github.com/etcd-io/etcd/issues/7370",
+        DEBIAN,
+        "The data and the directory above it belong to root, and the unit runs as etcd.",
+        ["node2"],
+        move_data_under_root,
+        fails_with("node2", "permission denied"),
+        "member.data_denied",
+        "may not pass through /srv/store",
     ),
 ]

@@ -1,7 +1,8 @@
 """Changes of membership that went wrong."""
 
 from tests.integration.catalogue.harness import KUBESPRAY
-from tests.lab import network, wait_until
+from tests.integration.membership import change_members, member_list
+from tests.lab import Spec, network, wait_until
 
 from .case import DEBIAN_ALONE, Case, fails_with
 
@@ -26,6 +27,17 @@ def add_with_client_port(cluster):
     cluster.start_etcd(host)
 
 
+def add_beside_a_voter_at_localhost(cluster):
+    ids = {host: f"{entry['ID']:x}" for host, entry in member_list(cluster).items()}
+    change_members(cluster, "remove", ids["node2"])
+    cluster.stop_etcd("node2")
+    cluster["node2"].run(["rm", "-r", f"{cluster.paths('node2').data_dir}/member"])
+    change_members(cluster, "update", ids["node1"], "--peer-urls=http://localhost:2380")
+    peer_url = cluster.layout.peer_url(cluster["node2"])
+    cluster.etcdctl("node1", "member", "add", "etcd2", f"--peer-urls={peer_url}", check=False)
+    cluster.start_etcd("node2")
+
+
 CASES = [
     Case(
         "second_member_never_came",
@@ -48,5 +60,16 @@ CASES = [
         fails_with("node3", "error validating peerURLs"),
         "member.unstarted",
         "added with the peer URL https://203.0.113.13:2379",
+    ),
+    Case(
+        "voter_listed_at_localhost",
+        "https://github.com/etcd-io/etcd/issues/7570",
+        Spec("kubespray", members=2, apiservers=0),
+        "The only member is in the member list at localhost, so the one that is added cannot join.",
+        ["node2"],
+        add_beside_a_voter_at_localhost,
+        fails_with("node2", "error validating peerURLs"),
+        "member.quorum_lost",
+        "the member list has node1 only at http://localhost:2380",
     ),
 ]

@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from ...common.playbook_command import Invocation, playbook_command
 from ...common.wording import counted, listed
 from ...diagnosis.checks.member.crash_causes import why_start_fails_again
-from ...diagnosis.checks.member.members import awaited_entry, is_learner
+from ...diagnosis.checks.member.members import awaited_entry, can_still_join, is_learner
 from ...model.cluster import Cluster
 from ...model.data_verdict import damage_to
 from ...model.restorations import interrupted_members
@@ -60,7 +60,7 @@ def why_repair_would_do(cluster: Cluster, invocation: Invocation) -> str | None:
     if any(revision_of(each) > 1 for each in able):
         # One that was emptied, and has started again under its old ID, has a WAL and nothing in it.
         able = [each for each in able if each.data.began != "empty" or revision_of(each) > 1]
-    awaited = [each for each in cluster.members if awaited_entry(each) and not is_learner(each)]
+    awaited = [each for each in cluster.members if can_still_join(each)]
     if not able or len(able) + len(awaited) <= _size(cluster) // 2:
         return None
     allowed = ["member.stopped"] * any(each.state is State.STOPPED for each in able) + ["member.unstarted"] * bool(

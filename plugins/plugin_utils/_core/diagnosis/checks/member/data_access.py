@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....common.finding_kinds import Kind
-from ....common.steps import Step, numbered
+from ....common.playbook_command import playbook_command
+from ....common.steps import CONTROLLER, Step, numbered
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.cluster import Model
@@ -56,7 +57,7 @@ def data_access(model: Model, _options: Options) -> Iterator[Finding]:
         verdict = verdict_on(member)
         is_new = verdict.condition is Condition.MISSING and not (has_lost_data(member) or is_removed(member))
         if verdict.is_usable or is_new:
-            finding = _denied(member) or _not_private(member) or _locked(member, model)
+            finding = _denied(member, model) or _not_private(member) or _locked(member, model)
             yield from [finding] if finding else ()
 
 
@@ -80,7 +81,7 @@ def _and_start(member: Member, step: Step) -> str:
     return str(step)
 
 
-def _denied(member: Member) -> Finding | None:
+def _denied(member: Member, model: Model) -> Finding | None:
     denials, user = member.data.denials, member.launch.user
     if not denials or not user:
         return None
@@ -91,19 +92,21 @@ def _denied(member: Member) -> Finding | None:
         f"it belongs to {first.owner}, with mode {first.mode:o}."
     )
     rest = (("also", f"{each.path} belongs to {each.owner}, with mode {each.mode:o}") for each in denials[1:3])
-    return _finding(DENIED, member, summary, _giving(member, user, denials), *rest)
+    return _finding(DENIED, member, summary, _giving(member, model, user, denials), *rest)
 
 
-def _giving(member: Member, user: str, denials: tuple[Denial, ...]) -> Fix:
+def _giving(member: Member, model: Model, user: str, denials: tuple[Denial, ...]) -> Fix:
     host, path = member.host.name, member.storage.path or ""
     own = tuple(f"{place}/" for place in (path, wal_path(member)) if place)
     # A denial names a path with its links resolved, so the data directory may go by another name there.
     real = f"{member.storage.real_path or path}/"
     above = [each.path for each in denials if each.to == "enter" and not f"{each.path}/".startswith((*own, real))]
     if above:
-        return advice(
-            _and_start(member, Step(host, "let every user pass through", shlex.join(["chmod", "o+x", *above])))
-        )
+        opening = Step(host, "let every user pass through", shlex.join(["chmod", "o+x", *above]))
+        if len(above) == len(denials):
+            return advice(_and_start(member, opening))
+        repair = Step(CONTROLLER, f"give the data to the user {user}", playbook_command("repair", model.invocation))
+        return advice(numbered([opening, repair]))
     if member.storage.has_wal:
         return automatic(f"Give the data to the user {user}.", GiveData(member, user))
     create, give = ["install", "-d", "-m", "700", path], ["chown", "-R", user, path]

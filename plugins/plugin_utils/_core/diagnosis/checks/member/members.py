@@ -132,6 +132,19 @@ def awaited_entry(member: Member) -> StoredMember | None:
     return entry if entry and not entry.name else None
 
 
+def undialable_voter(member: Member) -> Member | None:
+    """For one that waits to join: a voter on another host that the member list has only at a loopback address."""
+    others = (each for each in member.cluster.members if each.host is not member.host and not is_learner(each))
+    listed_at = ((each, network_urls(each.stored.peer_urls)) for each in others if each.stored)
+    local = (each for each, urls in listed_at if urls and all(url.is_local for url in urls))
+    return next(local, None) if awaited_entry(member) else None
+
+
+def can_still_join(member: Member) -> bool:
+    """Whether its start would give the cluster a vote."""
+    return bool(awaited_entry(member)) and not is_learner(member) and not undialable_voter(member)
+
+
 def misaddressed_entry(member: Member) -> StoredMember | None:
     """The entry that `member add` has made for it with another peer URL than its own."""
     cluster, own = member.cluster, urls_of(member.config, ADVERTISE["peer"])

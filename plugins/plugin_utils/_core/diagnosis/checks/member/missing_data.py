@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
+from ......module_utils._host.etcd.storage import IN_MEMORY
 from ....common.steps import Step, numbered
 from ....model.data_files import BrokenLink, OtherData, Unmounted
 from ....model.data_verdict import Condition, is_removed, loss_line, verdict_on
@@ -60,6 +61,8 @@ def way_back(member: Member, warning: str = "") -> Fix:
         if why_no_join(member):
             return advice(f"{warning} {back}".strip())
         return rebuild(member, f"{warning} {back} Only if that data will not do:".strip())
+    if member.storage.filesystem in IN_MEMORY and not member.is_stray:
+        return rebuild(member, f"First put {member.storage.path} on a disk, or the next reboot empties it again. Then:")
     return rebuild(member, warning if member.is_stray else "If a volume belongs there, mount it. If the data is gone:")
 
 

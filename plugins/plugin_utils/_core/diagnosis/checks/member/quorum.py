@@ -15,10 +15,11 @@ from ....model.services import Member
 from ... import capabilities
 from ...findings import Finding, advice
 from ...registry import review
+from ..config.moves import PEER_URL
 from .best_data import best_data, best_database, has_usable_data, position
-from .members import ABSENT, awaited_entry, host_of, is_learner
+from .members import ABSENT, awaited_entry, can_still_join, host_of, is_learner, undialable_voter
 from .recovering import absent_voters, has_playbooks, recovery, restore_step, warning_of
-from .unstarted import UNSTARTED
+from .unstarted import UNSTARTED, loopback_reason
 
 QUORUM_LOST = Kind(
     "member.quorum_lost",
@@ -28,6 +29,7 @@ QUORUM_LOST = Kind(
     "run `recover`. The finding has the command.",
     errors=("etcdserver: no leader", "etcdserver: request timed out", "context deadline exceeded"),
 )
+_MEND_FIRST = "Mend what keeps it from starting, as the other findings say."
 
 
 @review("whether the quorum is lost")
@@ -75,6 +77,9 @@ def _is_part(finding: Finding, cluster: Cluster) -> bool:
     """Whether it says no more than that a voter is not there."""
     if finding.kind in (ABSENT, UNSTARTED):
         return capabilities.quorum(cluster) in finding.breaks
+    if finding.kind is PEER_URL:
+        # Its own fix needs a quorum.
+        return any(voter and finding.hosts == (voter.host.name,) for voter in map(undialable_voter, cluster.members))
     return _only_misses_voters(finding, cluster)
 
 
@@ -132,7 +137,9 @@ def _name(model: Model, entry: StoredMember) -> str:
 def _reasons(down: Sequence[Member], gone: dict[str, StoredMember]) -> Iterator[str]:
     unstarted = [member.host.name for member in down if awaited_entry(member)]
     unstarted += [name for name, entry in gone.items() if not entry.name]
-    if unstarted:
+    if voter := next(filter(None, map(undialable_voter, down)), None):
+        yield f"a voter was added for {listed(unstarted)} that cannot join, since {loopback_reason(voter)}"
+    elif unstarted:
         yield f"a voter was added for {listed(unstarted)} that has never started"
     if silent := [name for name in gone if name not in unstarted]:
         yield f"no peer reaches {listed(silent)}"
@@ -153,9 +160,12 @@ def _ways_back(model: Model, cluster: Cluster, best: Sequence[Member], parts: Se
         return
     if absent := absent_voters(model, cluster):
         yield f"Bring back {listed(absent)} if you can: that loses no write."
-    for part in (part for part in parts if part.kind is UNSTARTED):
-        yield f"The quorum returns when the new member joins. {part.fix.text}"
-    if cluster.running + len(mendable) + sum(bool(awaited_entry(member)) for member in down) < cluster.quorum:
+    joins = [part.fix.text for part in parts if part.kind is UNSTARTED]
+    if any(map(undialable_voter, down)):
+        yield "No other host can dial that address, so the new member can never join."
+    elif joins or any(map(can_still_join, down)):
+        yield from (f"The quorum returns when the new member joins. {text}" for text in joins or [_MEND_FIRST])
+    if cluster.running + len(mendable) + sum(map(can_still_join, down)) < cluster.quorum:
         yield _last_resort(model, cluster, best, absent)
 
 

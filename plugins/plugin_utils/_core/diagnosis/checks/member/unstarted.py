@@ -15,7 +15,7 @@ from ... import capabilities
 from ...by_hand import joining
 from ...by_hand.etcdctl import through_a_voter
 from ...findings import Finding, Fix, advice
-from .members import UNREACHED, lost_with_entry, whereabouts
+from .members import UNREACHED, lost_with_entry, undialable_voter, whereabouts
 from .rebuilding import rebuild
 
 UNSTARTED = Kind(
@@ -37,7 +37,19 @@ _START_IT = "Start it. Do not remove it and add it again."
 
 
 def not_started(member: Member, entry: StoredMember) -> Finding:
-    return _unstarted(member.cluster, entry, member.host.name, rebuild(member), member)
+    if not (voter := undialable_voter(member)):
+        return _unstarted(member.cluster, entry, member.host.name, rebuild(member), member)
+    text = f"Give {voter.host.name} a peer URL that other hosts can dial, in its files and in the member list."
+    finding = _unstarted(member.cluster, entry, member.host.name, advice(f"{text} Then run diagnose again."), member)
+    return replace(
+        finding,
+        summary=f"{member} cannot join, since {loopback_reason(voter)}.",
+        needs=capabilities.all_of(capabilities.can_run(member)),
+    )
+
+
+def loopback_reason(voter: Member) -> str:
+    return f"the member list has {voter.host.name} only at {listed(voter.stored.peer_urls if voter.stored else ())}"
 
 
 def misaddressed(member: Member, entry: StoredMember) -> Finding:

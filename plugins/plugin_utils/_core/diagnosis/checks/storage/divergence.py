@@ -44,7 +44,13 @@ def _differing(model: Model, cluster: Cluster, comparison: Comparison, alarmed: 
     majority = comparison.majority(cluster)
     odd = comparison.involved - majority
     members = members_with(cluster, odd)
-    if majority:
+    if majority and comparison.has_keys_outside_the_log(cluster, majority):
+        summary = (
+            f"The data of {_names(cluster, odd)} lacks keys that are in no raft entry: "
+            f"{_names(cluster, majority)} began on a database without its WAL."
+        )
+        fix = advice(reconciling.restoring(model, cluster, majority))
+    elif majority:
         summary = f"The data of {_names(cluster, odd)} differs from that of the majority, {_names(cluster, majority)}."
         fix = reconciling.rebuilding(cluster, odd, majority, alarmed)
     else:

@@ -66,6 +66,18 @@ def choosing(model: Model, cluster: Cluster) -> str:
     return f"{start} {numbered([*saving, restoring])}"
 
 
+def restoring(model: Model, cluster: Cluster, majority: frozenset[str]) -> str:
+    start = (
+        "A restart does not help, and any member that is rebuilt or added would lack those keys too. "
+        "Stop the clients' writes, take a snapshot of the majority's data, and restore it on every member."
+    )
+    source = members_with(cluster, majority)[0]
+    if not has_playbooks(cluster):
+        return f"{start} Restore it as the product that runs etcd here describes. {_saving(source)}"
+    restore = restore_step(model, cluster, f"{source.host.name}:{_path_for(source)}", "that snapshot")
+    return f"{start} {numbered([_saving(source), restore])}"
+
+
 def disarming(cluster: Cluster, besides: Member | None = None) -> Iterator[Step]:
     if cluster.has_quorum:
         yield through_a_voter(cluster, "lift the alarm", "alarm", "disarm", besides=besides)
