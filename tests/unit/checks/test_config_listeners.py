@@ -1,6 +1,7 @@
 import pytest
 
 from plugins.plugin_utils._core.diagnosis.remedies import Readdress, SetPeerUrls
+from tests.unit.checks.test_deaths import under_systemd, zap
 from tests.unit.scene import ENV, Scene, outline, planned
 
 OWN = "https://203.0.113.12"
@@ -125,3 +126,25 @@ def test_a_dropped_line_is_the_cause_of_the_default_listener():
     scene["node2"].replace(ENV, "ETCD_LISTEN_PEER_URLS", "export ETCD_LISTEN_PEER_URLS")
     scene["node2"].start()
     assert outline(scene.finding()) == "config.mangled_line critical node2 on_request"
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        ("listen tcp 203.0.113.99:2379: bind: cannot assign requested address", "resolves to 203.0.113.99"),
+        ("listen tcp: lookup localhost on 203.0.113.53:53: no such host", "does not resolve"),
+        ("listen tcp 203.0.113.12:2379: bind: cannot assign requested address", None),
+        ("listen tcp 203.0.113.99:2380: bind: cannot assign requested address", None),
+    ],
+)
+def test_a_localhost_that_leads_elsewhere(error, words):
+    scene = Scene(apiservers=0)
+    node = scene["node2"]
+    node.set({"listen-client-urls": f"{OWN}:2379,https://localhost:2379"})
+    node.crash()
+    node.logs["etcd"] = under_systemd(5, zap("fatal", "discovery failed", error=error))
+    finding = scene.finding()
+    assert finding.id == ("config.localhost_elsewhere" if words else "member.down")
+    if words:
+        assert words in finding.summary
+        assert f"{OWN}:2379,https://127.0.0.1:2379" in repaired(scene, finding)

@@ -99,3 +99,10 @@ def test_what_a_trial_of_etcd_left_is_not_the_clusters_old_data(cluster_id, ids)
     scene, new = Scene(apiservers=0), {"began": "empty", "others": []}
     beside = new | {"others": [old("/root/default.etcd", days=10, cluster_id=cluster_id)]}
     assert [each.id for each in scene.findings(with_data(scene, node1=new, node2=beside, node3=new))] == ids
+
+
+@pytest.mark.parametrize(("began", "ids"), [("empty", ["member.restore_without_wal"]), ("restored", []), (None, [])])
+def test_a_restored_wal_that_etcd_does_not_use_counts_unless_it_was_copied_into_place(began, ids):
+    scene = Scene(apiservers=0)
+    evidence = with_data(scene, node2={"began": began, "has_unused_wal": True})
+    assert [finding.id for finding in scene.findings(evidence)] == ids

@@ -4,7 +4,7 @@ from plugins.plugin_utils._core.diagnosis.remedies import Restart
 from plugins.plugin_utils._core.formats.etcd_config.urls import parse_url
 from plugins.plugin_utils._core.model.proxies import capturing_variable
 from tests.unit import pki
-from tests.unit.scene import ENV, Scene, outline
+from tests.unit.scene import ENV, Scene, outline, planned
 
 NODE2, NODE3 = "203.0.113.12", "203.0.113.13"
 REFUSED = {"reason": "refused"}
@@ -22,6 +22,7 @@ REFUSED = {"reason": "refused"}
         ([("*", f"{NODE3}:2380", REFUSED)], "network.refused critical node3"),
         ([("node2", ":2380", {"reason": "no_route"})], "network.blocked critical node2"),
         ([("node2", ":2380", {"stage": "dns", "reason": "unresolved"})], "network.dns critical node2"),
+        ([("*", ":2380", {"stage": "dns", "reason": "unresolved"})], "network.dns critical node1,node2,node3"),
         ([("*", f"{NODE3}:2380", {"stage": "tls", "reason": "not_tls"})], "network.wrong_endpoint critical node3"),
         ([("*", f"{NODE3}:2380", {"stage": "tls", "reason": "large_packets"})], "network.large_packets critical node3"),
     ],
@@ -118,6 +119,19 @@ def test_a_process_that_has_not_read_its_no_proxy_is_restarted():
     finding = scene.finding()
     assert outline(finding) == "network.proxy warning node2 automatic"
     assert isinstance(finding.fix.remedies[0], Restart)
+
+
+def test_a_kube_apiserver_that_runs_behind_a_proxy_is_mended():
+    scene = Scene()
+    scene["node1"].processes["kube-apiserver"]["env"]["HTTPS_PROXY"] = "http://p:1"
+    assert "NO_PROXY=203.0.113.11," in "".join(planned(scene, allow_downtime=True).values())
+
+
+def test_the_port_of_a_member_whose_manifest_cannot_be_read_is_no_second_fault():
+    scene = Scene("kubeadm", members=1)
+    scene["node1"].crash()
+    scene["node1"].replace("/etc/kubernetes/manifests/etcd.yaml", "spec:", "spec: [")
+    assert outline(scene.finding()) == "config.unreadable critical node1 advice"
 
 
 def test_a_proxy_leaves_a_loopback_endpoint_alone():

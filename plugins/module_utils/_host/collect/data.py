@@ -40,6 +40,7 @@ def examine_data(wanted: Json, deadline: float) -> Json:
             facts["holders"] = lock_holders(database_path(data_dir), pid)
             facts["lacks_database"] = bool(has_wal(data_dir, wal_dir)) and not os.path.exists(database_path(data_dir))
             facts["began"] = _began(wal_dir)
+            facts["has_unused_wal"] = _restored_elsewhere(wal_directory(data_dir, None), wal_dir)
             if not has_wal(data_dir, wal_dir) or (pid and facts["began"]):
                 facts["applied"] = progress_of(database_path(data_dir))
                 if not (pid or facts["applied"]):
@@ -64,6 +65,11 @@ def _began(wal_dir: str) -> Optional[str]:
         return None
     first = read_beginning(names[0])
     return "restored" if restored_at(first) else "empty" if first.member_id else None
+
+
+def _restored_elsewhere(usual: str, wal_dir: str) -> bool:
+    """Whether a restore that was not told of `wal_dir` wrote its WAL into the usual place."""
+    return _began(usual) == "restored" and not (os.path.isdir(wal_dir) and os.path.samefile(usual, wal_dir))
 
 
 def _examine(data_dir: str, wal_dir: str, deadline: float) -> Json:

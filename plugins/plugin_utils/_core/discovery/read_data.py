@@ -30,6 +30,7 @@ def read_data(facts: Json | None) -> DataFiles:
         database=_database(database) if database else None,
         applied=tuple(applied) if applied else None,
         denials=tuple(record(Denial, denial) for denial in facts.get("denials", ())),
+        has_unused_wal=bool(facts.get("has_unused_wal")),
         not_private=tuple(facts.get("not_private", ())),
         holders=tuple(record(Holder, holder) for holder in facts.get("holders", ())),
         others=tuple(record(OtherData, other) for other in facts.get("others", ())),

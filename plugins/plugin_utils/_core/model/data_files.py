@@ -129,6 +129,8 @@ class DataFiles:
     began_at: int | None = None
     # Of a running member with such a WAL, or of one with no WAL: the raft index and the revision in its database.
     applied: tuple[int, int] | None = None
+    # A restore wrote a WAL into the data directory, though wal-dir names another place.
+    has_unused_wal: bool = False
     lacks_database: bool = False
     denials: tuple[Denial, ...] = ()
     # The directories that etcd makes private, and that have another mode than 700.

@@ -175,7 +175,10 @@ def _carry_out(effect: Effect, service: Service, model: Model) -> None:
     if effect.drafts or effect.restarts:
         service.running_config = None
         if process := service.process:
-            service.process = replace(process, started=service.host.now.timestamp())
+            inherited = process.env.keys() - {variable.name for variable in effect.before.launch.env}
+            env = {name: process.env[name] for name in inherited}
+            env |= {variable.name: variable.value for variable in service.launch.env}
+            service.process = replace(process, started=service.host.now.timestamp(), env=env)
             service.host.sockets = tuple(socket for socket in service.host.sockets if socket.pid != process.pid)
     if isinstance(service, ApiServer):
         tried = {link.url: link for link in service.links}

@@ -3,6 +3,8 @@
 from tests.integration.catalogue.harness import KUBESPRAY
 from tests.integration.catalogue.printed import follow
 from tests.integration.membership import change_members, member_list
+from tests.integration.repairing import succeeds
+from tests.integration.restoring import CONSENT
 from tests.lab import Spec, wait_until
 
 from .case import DEBIAN, DEBIAN_ALONE, Case, fails_with, wait_serving, write_megabytes
@@ -67,6 +69,15 @@ def serves_apart(cluster):
     return cluster.etcdctl("node2", "get", "apart").stdout == "" and "cluster ID mismatch" in cluster.etcd_log("node1")
 
 
+def restore_by_hand(cluster, host):
+    data, layout = cluster.paths(host).data_dir, cluster.layout
+    host.run(
+        f"rm -r {data} && ETCDCTL_API=3 etcdctl snapshot restore /root/backup.db --data-dir {data} --name {host.name}"
+        f" --initial-advertise-peer-urls {layout.peer_url(host)} --initial-cluster-token etcd-cluster"
+        f" --initial-cluster {layout.initial_cluster(cluster.members)} && chown -R etcd: {data}"
+    )
+
+
 def restore_without_the_wal_dir(cluster):
     """The restore writes its WAL where etcd does not look. node3 is replaced afterwards."""
     data, wal, layout = cluster.paths("node1").data_dir, "/var/lib/etcd/journal", cluster.layout
@@ -78,12 +89,8 @@ def restore_without_the_wal_dir(cluster):
         cluster.stop_etcd(host)
     for host in cluster.members:
         host.write("/root/backup.db", backup)
-        host.run(
-            f"echo ETCD_WAL_DIR={wal} >>{cluster.paths(host).config} && rm -r {data}"
-            f" && ETCDCTL_API=3 etcdctl snapshot restore /root/backup.db --data-dir {data} --name {host.name}"
-            f" --initial-advertise-peer-urls {layout.peer_url(host)} --initial-cluster-token etcd-cluster"
-            f" --initial-cluster {layout.initial_cluster(cluster.members)} && chown -R etcd: {data}"
-        )
+        host.run(f"echo ETCD_WAL_DIR={wal} >>{cluster.paths(host).config}")
+        restore_by_hand(cluster, host)
         cluster.start_etcd(host)
     cluster.wait_healthy()
     last = cluster["node3"]
@@ -109,6 +116,24 @@ def move_data_under_root(cluster):
     host.run(f"install -d -m 700 /srv/store && cp -r {paths.data_dir} /srv/store/etcd && rm -r {paths.data_dir}")
     host.replace(paths.config, paths.data_dir, "/srv/store/etcd")
     cluster.start_etcd(host)
+
+
+def restore_beside_the_old_wal(cluster):
+    host, paths, wal = cluster["node1"], cluster.paths("node1"), "/var/lib/etcd/journal"
+    cluster.stop_etcd(host)
+    host.run(f"mv {paths.data_dir}/member/wal {wal} && echo ETCD_WAL_DIR={wal} >>{paths.config}")
+    cluster.start_etcd(host)
+    wait_serving(cluster, host)
+    cluster.etcdctl(host, "snapshot", "save", "/root/backup.db")
+    cluster.etcdctl(host, "put", "later", "unwanted")
+    cluster.stop_etcd(host)
+    restore_by_hand(cluster, host)
+    cluster.start_etcd(host)
+
+
+def restore_the_backup(cluster, _finding):
+    succeeds(cluster, "restore", raftmend_restore_from="node1:/root/backup.db", **CONSENT)
+    assert not cluster.etcdctl("node1", "get", "later").stdout
 
 
 CASES = [
@@ -185,5 +210,18 @@ CASES = [
         fails_with("node2", "permission denied"),
         "member.data_denied",
         "may not pass through /srv/store",
+    ),
+    Case(
+        "restored_beside_the_old_wal",
+        "https://github.com/etcd-io/etcd/issues/9109",
+        DEBIAN_ALONE,
+        "A restore left the separate WAL directory, so etcd replays the writes that it was to undo.",
+        ["node1"],
+        restore_beside_the_old_wal,
+        lambda cluster: "unwanted" in cluster.etcdctl("node1", "get", "later").stdout,
+        "member.restore_without_wal",
+        "without --wal-dir",
+        severity="warning",
+        mend=restore_the_backup,
     ),
 ]

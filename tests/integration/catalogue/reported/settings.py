@@ -2,8 +2,9 @@
 
 from tests.integration.catalogue.harness import KUBESPRAY
 from tests.lab import network
+from tests.lab.layouts.kubeadm import MANIFEST
 
-from .case import DEBIAN, Case, fails_with
+from .case import DEBIAN, KUBEADM, Case, fails_with
 
 # What firewalld's default zone comes to.
 FIREWALL = """\
@@ -55,6 +56,12 @@ def peers_reject_second_address(cluster):
     return all(refusal in cluster.etcd_log(host) for host in ("node1", "node3"))
 
 
+def resolve_localhost_elsewhere(cluster):
+    host = cluster["node1"]
+    host.write("/etc/hosts", f"{host.address} node1\n{network.address_of(9)} localhost\n")
+    host.replace(MANIFEST, "--listen-client-urls=https://127.0.0.1", "--listen-client-urls=https://localhost")
+
+
 CASES = [
     Case(
         "default_firewall",
@@ -90,6 +97,18 @@ CASES = [
         peers_reject_second_address,
         "cert.peer_source",
         f"they come from {SECOND_ADDRESS}",
+        mode="automatic",
+    ),
+    Case(
+        "localhost_elsewhere",
+        "https://github.com/kubernetes/kubernetes/issues/57709",
+        KUBEADM,
+        "The name localhost leads to another machine, so etcd cannot listen there.",
+        ["node1"],
+        resolve_localhost_elsewhere,
+        fails_with("node1", "cannot assign requested address"),
+        "config.localhost_elsewhere",
+        "localhost, and there that name resolves to",
         mode="automatic",
     ),
 ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 
+from ....model.addresses import network_urls
 from ....model.links import MISDIRECTED, Failure, Link
 from ... import capabilities
 
@@ -28,6 +29,8 @@ def blamed_hosts(link: Link, links: Sequence[Link]) -> tuple[Hashable, tuple[str
     if _reaches_nobody(link, links):
         if others and nobody_gets_in and link.failure in _PATH_FAULTS:
             return "everywhere", (source, target)
+        if others and nobody_gets_in and link.failure is Failure.NO_ADDRESS:
+            return "everywhere", (source,)
         if not nobody_gets_in or link.failure in _DIALLER_FAULTS or (not others and link.failure in _PATH_FAULTS):
             return _with_isolated(link, links) or (source, (source,))
     if others and nobody_gets_in:
@@ -91,4 +94,11 @@ def _transport_needs(link: Link) -> Iterator[Hashable]:
         # Until a member has had a quorum, its client port accepts connections and never answers.
         if link.failure is Failure.SILENT and link.port == "client":
             yield capabilities.serves(target)
+    elif link.failure is Failure.REFUSED and _stays_on_its_host(link):
+        # The member that should listen here may be in a manifest that cannot be read.
+        yield capabilities.defines(link.source.host)
     yield capabilities.present(link.url)
+
+
+def _stays_on_its_host(link: Link) -> bool:
+    return link.address in link.source.host.addresses or any(url.is_local for url in network_urls([link.url]))

@@ -44,7 +44,8 @@ def _differing(model: Model, cluster: Cluster, comparison: Comparison, alarmed: 
     majority = comparison.majority(cluster)
     odd = comparison.involved - majority
     members = members_with(cluster, odd)
-    if majority and comparison.has_keys_outside_the_log(cluster, majority):
+    without_wal = members_with(cluster, majority) if comparison.has_keys_outside_the_log(cluster, majority) else []
+    if without_wal:
         summary = (
             f"The data of {_names(cluster, odd)} lacks keys that are in no raft entry: "
             f"{_names(cluster, majority)} began on a database without its WAL."
@@ -65,7 +66,10 @@ def _differing(model: Model, cluster: Cluster, comparison: Comparison, alarmed: 
         tuple(_evidence(cluster, comparison)),
         symptoms=("The CORRUPT alarm is raised, so the cluster refuses writes",) if alarmed else (),
         risk="what a client reads depends on the member that it asks",
-        breaks=capabilities.all_of(capabilities.takes_writes(cluster) if alarmed else None),
+        breaks=capabilities.all_of(
+            capabilities.takes_writes(cluster) if alarmed else None,
+            *(capabilities.chooses(member, "wal-dir") for member in without_wal),
+        ),
     )
 
 
