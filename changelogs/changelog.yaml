@@ -26,6 +26,8 @@ releases:
         - A kube-apiserver's 401 no longer counts as proof that it serves while another
           one restarts. Where none can be asked, a restart of kube-apiserver needs
           ``raftmend_allow_downtime=true``.
+        - A kube-apiserver that runs behind a proxy gets its ``NO_PROXY`` mended. ``repair``
+          refused that fix.
         - A kubeadm patch has a name of its own, and no longer replaces that of an
           earlier run.
         - A later round of a run replaced the ``lasting/`` files of an earlier round.
