@@ -93,6 +93,22 @@ def test_where_every_wal_was_deleted_the_advice_keeps_the_database(lab, members)
 
 
 @long
+def test_a_backup_that_is_newer_than_a_database_without_its_wal_is_named(lab):
+    cluster = lab(Spec("kubespray", members=1, apiservers=0))
+    host, member = cluster["node1"], f"{cluster.paths('node1').data_dir}/member"
+    put(cluster, "state", "old", "node1")
+    cluster.stop_etcd(host)
+    host.run(["cp", f"{member}/snap/db", "/root/old.db"])
+    cluster.start_etcd(host)
+    cluster.wait_healthy()
+    put(cluster, "state", "newer", "node1")
+    succeeds(cluster, "backup")
+    cluster.stop_etcd(host)
+    host.run(f"rm {member}/wal/* && cp /root/old.db {member}/snap/db")
+    assert "A backup is newer than the survivor" in words(fails(cluster, "recover"))
+
+
+@long
 def test_it_is_refused_where_a_repair_would_do(lab):
     cluster = lab(KUBESPRAY)
     assert "has a quorum, so there is nothing to recover" in fails(cluster, "recover", **CONSENT).output

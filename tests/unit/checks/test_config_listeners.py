@@ -1,6 +1,7 @@
 import pytest
 
 from plugins.plugin_utils._core.diagnosis.remedies import Readdress, SetPeerUrls
+from tests.unit import pki
 from tests.unit.checks.test_deaths import under_systemd, zap
 from tests.unit.scene import ENV, Scene, outline, planned
 
@@ -148,3 +149,14 @@ def test_a_localhost_that_leads_elsewhere(error, words):
     if words:
         assert words in finding.summary
         assert f"{OWN}:2379,https://127.0.0.1:2379" in repaired(scene, finding)
+
+
+def test_an_address_that_was_corrected_since_is_not_blamed_on_localhost():
+    scene = Scene(apiservers=0)
+    node = scene["node2"]
+    node.crash()
+    node.set({"listen-client-urls": f"{OWN}:2379,https://localhost:2379"})
+    node.write(ENV, node.read(ENV), modified=pki.NOW.timestamp() - 60)
+    error = "listen tcp 203.0.113.99:2379: bind: cannot assign requested address"
+    node.logs["etcd"] = under_systemd(200, zap("fatal", "discovery failed", error=error))
+    assert outline(scene.finding()) == "member.down critical node2 automatic"

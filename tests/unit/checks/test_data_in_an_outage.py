@@ -8,6 +8,7 @@ import pytest
 from tests.unit.checks.test_data import DISK, crashed, old
 from tests.unit.checks.test_deaths import under_systemd, zap
 from tests.unit.checks.test_quorum_and_joins import set_index, without
+from tests.unit.contents import tell
 from tests.unit.data_scene import holding, with_data
 from tests.unit.host.data_directory import aged, examined, overwrite, segments, write_data
 from tests.unit.scene import Scene, outline
@@ -104,5 +105,44 @@ def test_what_a_trial_of_etcd_left_is_not_the_clusters_old_data(cluster_id, ids)
 @pytest.mark.parametrize(("began", "ids"), [("empty", ["member.restore_without_wal"]), ("restored", []), (None, [])])
 def test_a_restored_wal_that_etcd_does_not_use_counts_unless_it_was_copied_into_place(began, ids):
     scene = Scene(apiservers=0)
-    evidence = with_data(scene, node2={"began": began, "has_unused_wal": True})
+    evidence = with_data(scene, **{host: {"began": began, "has_unused_wal": True} for host in ("node1", "node2")})
     assert [finding.id for finding in scene.findings(evidence)] == ids
+
+
+@pytest.mark.parametrize("hosts", [["node2"], ["node1", "node2"]])
+def test_a_member_that_differs_is_never_the_source_of_a_second_restore(hosts):
+    scene = Scene(apiservers=0)
+    evidence = with_data(scene, **{host: {"began": "empty", "has_unused_wal": True} for host in hosts})
+    for host, revision in (("node1", 900), ("node2", 500), ("node3", 900)):
+        tell(evidence, host, progress={"revision": revision, "first_index": 1000, "last_index": 1000})
+    assert outline(scene.finding(evidence)) == "storage.corrupt critical node2 on_request"
+
+
+def without_its_wal(scene, directory):
+    shutil.rmtree(write_data(directory) / "member/wal")
+    scene["node1"].storage.update(has_wal=False, member_id=None, cluster_id=None)
+
+
+@pytest.mark.parametrize("peers", ["unreachable", "in its database"])
+def test_the_first_node_of_kubeadm_is_not_recovered_as_the_only_one(tmp_path, peers):
+    scene = Scene("kubeadm", apiservers=0)
+    scene["node1"].set({"initial-cluster": f"node1={scene['node1'].peer_url}"})
+    scene["node1"].crash()
+    without_its_wal(scene, tmp_path)
+    facts = facts_of(tmp_path)
+    evidence = with_data(scene, node1=facts)
+    for host in ("node2", "node3"):
+        evidence["hosts"][host] = {"roles": ["etcd"], "error": "it is unreachable"}
+    if peers == "in its database":
+        facts["database"]["members"] += [{"id": "b2", "name": "", "peer_urls": [scene["node2"].peer_url]}]
+        evidence["hosts"] = {"node1": evidence["hosts"]["node1"]}
+    lost = next(each for each in scene.findings(evidence) if each.id == "member.data_lost")
+    assert "raftmend.etcd.recover" not in lost.fix.text
+
+
+def test_a_damaged_database_without_a_wal_is_not_offered(tmp_path):
+    scene = crashed("node1", members=1)
+    without_its_wal(scene, tmp_path)
+    facts = facts_of(tmp_path)
+    facts["database"]["damage"] = {"file": "db", "how": "is damaged: a page is empty"}
+    assert not any("raftmend.etcd.recover" in each.fix.text for each in scene.findings(with_data(scene, node1=facts)))

@@ -187,3 +187,13 @@ def test_a_slow_hash_is_the_last():
     assert (first.asked, last.asked) == ([0], [])
     scene = Scene()
     assert "raftmend_timeout" in gaps(scene, hashed(scene, only))[0][1]
+
+
+def test_the_only_holder_of_keys_outside_the_log_is_not_rebuilt():
+    scene = Scene()
+    evidence = with_data(scene, **{host: {"began": "empty"} for host in ("node1", "node2", "node3")})
+    for host, reached in (("node1", 222), ("node2", 21), ("node3", 21)):
+        tell(evidence, host, progress={"revision": reached, "first_index": 35, "last_index": 35})
+    finding = scene.finding(evidence)
+    assert finding.summary.endswith("node1 began on a database without its WAL.")
+    assert not finding.fix.remedies and "Keep every copy" in finding.fix.text

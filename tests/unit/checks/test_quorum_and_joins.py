@@ -6,6 +6,7 @@ from plugins.plugin_utils._core.common.steps import pieces
 from plugins.plugin_utils._core.diagnosis.checks.member.members import rejoining
 from plugins.plugin_utils._core.diagnosis.verdict import verdict_of
 from plugins.plugin_utils._core.inventory.options import Options
+from plugins.plugin_utils._core.plan.restore.lineup import line_up, obstacles
 from plugins.plugin_utils._core.reports import terminal
 from plugins.plugin_utils._core.reports.document import report
 from tests.unit.scene import Scene, outline
@@ -220,3 +221,27 @@ def test_a_voter_that_is_listed_at_localhost_lets_no_member_join():
     finding = scene.finding()
     assert "cannot join, since the member list has node1 only at http://localhost:2380" in finding.summary
     assert "raftmend.etcd.recover" in finding.fix.text and "The quorum returns" not in finding.fix.text
+
+
+def test_a_voter_whose_files_say_localhost_too_is_corrected_before_a_recovery():
+    scene, url = Scene(members=2, apiservers=0), "https://localhost:2380"
+    scene.stored[0]["peerURLs"] = [url]
+    scene["node1"].set({"initial-advertise-peer-urls": url, "initial-cluster": f"etcd1={url}"})
+    scene["node1"].start()
+    added_anew(scene).crash()
+    scene["node2"].storage.update(has_wal=False, member_id=None, cluster_id=None)
+    diagnosis = scene.diagnose()
+    lost = next(each for each in diagnosis.findings if each.id == "member.quorum_lost")
+    assert "own address into initial-advertise-peer-urls" in lost.fix.text.partition("raftmend.etcd.recover")[0]
+    lineup = line_up(diagnosis.model, diagnosis.model.clusters[0])
+    assert ("node1", "etcd on node1 advertises no peer URL that another host could dial.") in obstacles(
+        diagnosis, lineup
+    )
+
+
+def test_one_voter_that_can_be_dialled_is_enough_for_a_join():
+    scene = Scene(apiservers=0)
+    scene.stored[2]["peerURLs"] = ["http://localhost:2380"]
+    added_anew(scene).crash()
+    scene["node2"].storage.update(has_wal=False, member_id=None, cluster_id=None)
+    assert not any("cannot join" in each.summary for each in scene.findings())

@@ -42,9 +42,12 @@ def examine_data(wanted: Json, deadline: float) -> Json:
             facts["began"] = _began(wal_dir)
             facts["has_unused_wal"] = _restored_elsewhere(wal_directory(data_dir, None), wal_dir)
             if not has_wal(data_dir, wal_dir) or (pid and facts["began"]):
-                facts["applied"] = progress_of(database_path(data_dir))
-                if not (pid or facts["applied"]):
+                facts["applied"] = progress = progress_of(database_path(data_dir))
+                if not (pid or progress):
                     facts.update(_unopenable(database_path(data_dir), deadline))
+                elif not pid and progress and progress.revision > 1:
+                    # It may be all that is left of the cluster.
+                    facts["database"] = examine_database(database_path(data_dir), deadline)
             elif not pid:
                 facts.update(_examine(data_dir, wal_dir, deadline))
     facts["others"] = search.result(min(deadline, time.monotonic() + _SEARCH_SECONDS)) or []

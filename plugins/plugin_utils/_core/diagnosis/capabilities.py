@@ -98,6 +98,11 @@ def quorum(cluster: Cluster) -> Hashable:
     return "quorum", cluster
 
 
+def agrees(cluster: Cluster) -> Hashable:
+    """Its members hold the same data."""
+    return "agrees", cluster
+
+
 def takes_writes(cluster: Cluster) -> Hashable:
     """No alarm is raised."""
     return "takes_writes", cluster

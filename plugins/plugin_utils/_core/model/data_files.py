@@ -120,7 +120,7 @@ class BrokenLink:
 class DataFiles:
     # False for evidence that has no such facts.
     is_known: bool = False
-    # Only where the member is down. Without a WAL, only a database that does not open is described.
+    # Only where the member is down. Without a WAL, only a database that has keys or does not open is described.
     wal: Wal | None = None
     database: Database | None = None
     # How the WAL began, for as long as it has its first segment.
@@ -145,7 +145,7 @@ class DataFiles:
     @property
     def revision(self) -> int:
         """That of its database. 0 where it was not read."""
-        return (self.database.revision or 0) if self.database else self.applied[1] if self.applied else 0
+        return (self.database and self.database.revision) or (self.applied[1] if self.applied else 0)
 
     @property
     def last_entry(self) -> tuple[int, int] | None:

@@ -132,7 +132,8 @@ def _doubts(situation: Situation, survivor: Survivor, surveys: Surveys) -> Itera
             if survivor.last_entry
             else manifest["revision"] > survey["revision"]
         )
-        if is_newer and manifest["cluster_id"] == member.status.cluster_id:
+        # A database without its WAL does not tell its cluster.
+        if is_newer and member.status.cluster_id in (None, manifest["cluster_id"]):
             yield (
                 f"A backup is newer than the survivor. {sources.label_of(backup)} is at revision "
                 f"{manifest['revision']}, and the survivor's database at {survey['revision']}. "

@@ -13,7 +13,7 @@ from ...diagnosis import capabilities
 from ...diagnosis.by_hand.service import has_own_files
 from ...diagnosis.checks.member.members import host_of
 from ...diagnosis.findings import Diagnosis, Finding
-from ...formats.etcd_config.urls import parse_initial_cluster
+from ...formats.etcd_config.urls import Url, parse_initial_cluster
 from ...inventory.options import did_you_mean
 from ...model.addresses import ADVERTISE, network_urls, urls_of
 from ...model.cluster import Cluster, Model, StoredMember
@@ -158,11 +158,15 @@ def obstacles(diagnosis: Diagnosis, lineup: Lineup) -> Iterator[tuple[str, str]]
             reasons = [f"Every member must take part, and {member.host.name} {OUTSIDE_LIMIT} Add that host to it."]
         elif twin := next((word for word in (member.name, *peer_urls(member)) if names[word] > 1), None):
             reasons = [f"{member} shares {twin} with another member. Give each its own name and peer URL first."]
-        elif lineup.members[1:] and any(url.is_wildcard for url in urls):
+        elif (lineup.members[1:] and any(url.is_wildcard for url in urls)) or _is_out_of_reach(urls, lineup):
             reasons = [f"{member} advertises no peer URL that another host could dial."]
         else:
             reasons = [*filter(None, [why_misplaced(member)]), *_why_no_quorum(diagnosis, member, lineup)]
         yield from ((member.host.name, why) for why in reasons)
+
+
+def _is_out_of_reach(urls: list[Url], lineup: Lineup) -> bool:
+    return len(set(lineup.hosts)) > 1 and bool(urls) and all(url.is_local for url in urls)
 
 
 def _why_no_quorum(diagnosis: Diagnosis, member: Member, lineup: Lineup) -> Iterator[str]:

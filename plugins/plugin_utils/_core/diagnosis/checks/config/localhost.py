@@ -17,6 +17,7 @@ from ....model.cluster import Model
 from ....model.services import Member, State
 from ...findings import Finding, automatic
 from ...registry import check
+from ..member.crash_causes import is_since_last_edit
 from ..member.fatal_lines import cause_of_death
 from .listeners import cannot_bind, listeners_of, readable, rewritten
 from .settings import change
@@ -38,7 +39,9 @@ def localhost_elsewhere(model: Model, _options: Options) -> Iterator[Finding]:
     for member in readable(model.members):
         named = [(name, url) for name, url in listeners_of(member) if url.host == "localhost"]
         cause = cause_of_death(member) if named and member.state is not State.RUNNING else None
-        if cause and (how := _how_it_resolves(member, named, telling_text(cause.line))):
+        if not cause or not is_since_last_edit(member, cause):
+            continue
+        if how := _how_it_resolves(member, named, telling_text(cause.line)):
             loopback = {url: [replace(url, host="127.0.0.1")] for _name, url in named}
             settings = {name: rewritten(member, name, loopback) for name, _url in named}
             fix = automatic("Make it listen on 127.0.0.1 instead.", change(member, settings))

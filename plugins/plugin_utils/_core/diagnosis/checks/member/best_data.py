@@ -54,7 +54,7 @@ def _revision(member: Member) -> int:
     verdict, database = verdict_on(member), member.data.database
     if verdict.condition is Condition.MISSING and not member.is_up and member.storage.has_wal is False:
         # A first start that failed leaves a database at revision 1.
-        return member.data.revision if member.data.revision > 1 else 0
+        return member.data.revision if database and not database.damage and member.data.revision > 1 else 0
     if not (verdict.is_usable or verdict.condition is Condition.DAMAGED):
         return 0
     if member.status.source:

@@ -81,8 +81,13 @@ def _blocks_start(service: Service, cause: Explanation) -> bool:
     if cause.pattern in _WITHOUT_DATA and isinstance(service, Member) and data_is_back(service):
         return False
     blocks = cause.known.blocks_start or ("until-changed" if _recurs(service, cause) else None)
-    if blocks != "until-changed" or not cause.line.time:
-        return bool(blocks)
+    return is_since_last_edit(service, cause) if blocks == "until-changed" else bool(blocks)
+
+
+def is_since_last_edit(service: Service, cause: Explanation) -> bool:
+    """Whether no file on its host has changed since it said this. A line without a time counts."""
+    if not cause.line.time:
+        return True
     said, now = cause.line.time.timestamp() + _ROUNDING, service.host.now.timestamp() + _ROUNDING
     return not any(file.modified and said < file.modified <= now for file in service.host.files.values())
 

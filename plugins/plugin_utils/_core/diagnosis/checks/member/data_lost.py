@@ -63,7 +63,10 @@ def _lost(member: Member, model: Model) -> Finding:
 def _from_its_database(member: Member, model: Model) -> Fix | None:
     """For the only member. Among several, the finding of the lost quorum names the best database."""
     cluster = member.cluster
-    if cluster.size > 1 or is_only_misplaced(member) or not has_playbooks(cluster) or not best_database(cluster):
+    # kubeadm's first node is set up as the only one, so its database must say so too.
+    if cluster.size > 1 or cluster.unread or not set(model.etcd_hosts) <= set(model.hosts):
+        return None
+    if is_only_misplaced(member) or not has_playbooks(cluster) or not best_database(cluster):
         return None
     return advice(
         "Keep its data directory, and do not start it. If the WAL was only moved, put it back. "

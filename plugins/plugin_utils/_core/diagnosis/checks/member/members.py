@@ -133,11 +133,14 @@ def awaited_entry(member: Member) -> StoredMember | None:
 
 
 def undialable_voter(member: Member) -> Member | None:
-    """For one that waits to join: a voter on another host that the member list has only at a loopback address."""
-    others = (each for each in member.cluster.members if each.host is not member.host and not is_learner(each))
-    listed_at = ((each, network_urls(each.stored.peer_urls)) for each in others if each.stored)
-    local = (each for each, urls in listed_at if urls and all(url.is_local for url in urls))
-    return next(local, None) if awaited_entry(member) else None
+    """For one that waits to join: a voter on another host, if the member list has all at loopback addresses alone."""
+    started = [entry for entry in member.cluster.stored if entry.name and not entry.is_learner]
+    urls = network_urls(url for entry in started for url in entry.peer_urls)
+    if not awaited_entry(member) or not urls or not all(url.is_local for url in urls):
+        return None
+    return next(
+        (each for each in member.cluster.members if each.stored in started and each.host is not member.host), None
+    )
 
 
 def can_still_join(member: Member) -> bool:

@@ -62,7 +62,7 @@ def way_back(member: Member, warning: str = "") -> Fix:
             return advice(f"{warning} {back}".strip())
         return rebuild(member, f"{warning} {back} Only if that data will not do:".strip())
     if member.storage.filesystem in IN_MEMORY and not member.is_stray:
-        return rebuild(member, f"First put {member.storage.path} on a disk, or the next reboot empties it again. Then:")
+        return rebuild(member, f"First put {member.storage.path} on a disk, or the next reboot empties it again.")
     return rebuild(member, warning if member.is_stray else "If a volume belongs there, mount it. If the data is gone:")
 
 

@@ -9,6 +9,7 @@ from ....common.steps import paragraphs
 from ....common.wording import listed
 from ....discovery.grouping import runs_for_its_cluster, silent_voters
 from ....inventory.options import Options
+from ....model.addresses import ADVERTISE, LISTEN, urls_of
 from ....model.cluster import Cluster, Model, StoredMember
 from ....model.restorations import interrupted_members
 from ....model.services import Member
@@ -18,6 +19,7 @@ from ...registry import review
 from ..config.moves import PEER_URL
 from .best_data import best_data, best_database, has_usable_data, position
 from .members import ABSENT, awaited_entry, can_still_join, host_of, is_learner, undialable_voter
+from .missing_data import is_only_misplaced
 from .recovering import absent_voters, has_playbooks, recovery, restore_step, warning_of
 from .unstarted import UNSTARTED, loopback_reason
 
@@ -29,6 +31,7 @@ QUORUM_LOST = Kind(
     "run `recover`. The finding has the command.",
     errors=("etcdserver: no leader", "etcdserver: request timed out", "context deadline exceeded"),
 )
+_NO_RESTART = "A restart of a member that runs does not help. After it, that member cannot even give a snapshot."
 _MEND_FIRST = "Mend what keeps it from starting, as the other findings say."
 
 
@@ -92,11 +95,12 @@ def _only_misses_voters(finding: Finding, cluster: Cluster) -> bool:
 def _lost(model: Model, cluster: Cluster, parts: Sequence[Finding]) -> Finding:
     best, down = best_data(cluster), _down(cluster)
     gone = {_name(model, entry): entry for entry in silent_voters(cluster)}
-    reasons = listed(_reasons(down, gone))
+    reasons = ", and ".join(_reasons(down, gone))
     if cluster.may_serve_elsewhere:
         seen = listed(member.host.name for member in cluster.members)
-        summary = f"Either the quorum is lost, or {seen} is cut off from members that still serve: {reasons}."
-        ways = _look_elsewhere(seen, gone)
+        verb = "are" if cluster.members[1:] else "is"
+        summary = f"Either the quorum is lost, or {seen} {verb} cut off from members that still serve: {reasons}."
+        ways = _look_elsewhere(cluster, gone)
     else:
         summary = f"Quorum is lost: {reasons}. {_holder(cluster, best)}"
         ways = _ways_back(model, cluster, best, parts)
@@ -124,9 +128,14 @@ def _holder(cluster: Cluster, best: Sequence[Member]) -> str:
     return "No host that was read has sound data."
 
 
-def _look_elsewhere(seen: str, gone: dict[str, StoredMember]) -> Iterator[str]:
-    yield "Delete no data directory, and force no new cluster yet. That could leave two clusters that both take writes."
-    yield f"Run diagnose on the hosts of {listed(gone)}. If they serve, mend the network between them and {seen}."
+def _look_elsewhere(cluster: Cluster, gone: dict[str, StoredMember]) -> Iterator[str]:
+    yield "Delete no data directory. Force no new cluster yet: it could take writes beside the one that still serves."
+    if cluster.running:
+        yield _NO_RESTART
+    yield (
+        f"Run diagnose on the hosts of {listed(gone)}. If etcd serves there, mend the network. "
+        "If it is down there, follow the findings on those hosts."
+    )
     yield "If those hosts are gone, add them to the inventory and run diagnose again. It then prints the way back."
 
 
@@ -150,7 +159,7 @@ def _reasons(down: Sequence[Member], gone: dict[str, StoredMember]) -> Iterator[
 def _ways_back(model: Model, cluster: Cluster, best: Sequence[Member], parts: Sequence[Finding]) -> Iterator[str]:
     yield "Delete no data directory. The member list cannot be changed without a quorum."
     if cluster.running:
-        yield "A restart of a member that runs does not help. After it, that member cannot even give a snapshot."
+        yield _NO_RESTART
     down = _down(cluster)
     mendable = [member for member in down if has_usable_data(member)]
     if mendable:
@@ -158,11 +167,18 @@ def _ways_back(model: Model, cluster: Cluster, best: Sequence[Member], parts: Se
     if cluster.running + len(mendable) >= cluster.quorum:
         yield "That loses no write, so do not force a new cluster."
         return
+    if misplaced := [member.host.name for member in down if is_only_misplaced(member)]:
+        yield f"The data on {listed(misplaced)} may only be out of place. Bring it back, as the other findings say."
     if absent := absent_voters(model, cluster):
         yield f"Bring back {listed(absent)} if you can: that loses no write."
     joins = [part.fix.text for part in parts if part.kind is UNSTARTED]
-    if any(map(undialable_voter, down)):
-        yield "No other host can dial that address, so the new member can never join."
+    if voter := next(filter(None, map(undialable_voter, down)), None):
+        yield f"The new member can never join, since {loopback_reason(voter)}."
+        if all(url.is_local for url in urls_of(voter.config, ADVERTISE["peer"])):
+            yield (
+                f"First put the host's own address into {ADVERTISE['peer']} and {LISTEN['peer']} on "
+                f"{voter.host.name}. Do not restart it."
+            )
     elif joins or any(map(can_still_join, down)):
         yield from (f"The quorum returns when the new member joins. {text}" for text in joins or [_MEND_FIRST])
     if cluster.running + len(mendable) + sum(map(can_still_join, down)) < cluster.quorum:

@@ -32,7 +32,9 @@ def unused_wals(model: Model, _options: Options) -> Iterator[Finding]:
     for cluster in model.clusters:
         # Whoever has copied the restore's WAL into place has one that began with the restore.
         members = [each for each in cluster.members if each.is_up and each.data.has_unused_wal]
-        if members := [each for each in members if each.data.began == "empty"]:
+        members = [each for each in members if each.data.began == "empty"]
+        # A minority is judged by whether its data differs from the others'.
+        if len(members) >= cluster.quorum:
             first = members[0]
             yield Finding(
                 UNUSED_WAL,
@@ -43,7 +45,7 @@ def unused_wals(model: Model, _options: Options) -> Iterator[Finding]:
                 advice(_way_back(model, cluster, first)),
                 (("unused", f"{first.storage.path}/member/wal"), ("setting", str(first.config.origin("wal-dir")))),
                 risk="writes from after the snapshot may be back, and a new member may not get the restored keys",
-                needs=capabilities.all_of(*(capabilities.chooses(member, "wal-dir") for member in members)),
+                needs=capabilities.all_of(capabilities.agrees(cluster)),
             )
 
 

@@ -43,13 +43,14 @@ class Comparison:
                 return frozenset(side)
         return frozenset()
 
-    def has_keys_outside_the_log(self, cluster: Cluster, majority: frozenset[str]) -> bool:
-        """Their log begins empty and is too short for their revision, and the others have only what it holds."""
-        if not self.involved <= set(self.progress):
-            return False
-        exceeding = {member for member, at in self.progress.items() if at.revision > at.last_index + 1}
-        began_empty = all(member.data.began == "empty" for member in members_with(cluster, self.involved))
-        return began_empty and exceeding & self.involved == majority
+    def with_keys_outside_the_log(self, cluster: Cluster) -> frozenset[str]:
+        """Their log begins empty and is too short for their revision. The others have only what it holds."""
+        members = members_with(cluster, self.involved)
+        if not self.involved <= set(self.progress) or any(member.data.began != "empty" for member in members):
+            return frozenset()
+        places = ((member, self.progress[member]) for member in self.involved)
+        exceeding = frozenset(member for member, at in places if at.revision > at.last_index + 1)
+        return exceeding if exceeding < self.involved else frozenset()
 
 
 def members_with(cluster: Cluster, ids: Iterable[str]) -> list[Member]:

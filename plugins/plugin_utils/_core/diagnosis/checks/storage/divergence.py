@@ -44,13 +44,16 @@ def _differing(model: Model, cluster: Cluster, comparison: Comparison, alarmed: 
     majority = comparison.majority(cluster)
     odd = comparison.involved - majority
     members = members_with(cluster, odd)
-    without_wal = members_with(cluster, majority) if comparison.has_keys_outside_the_log(cluster, majority) else []
-    if without_wal:
+    if fuller := comparison.with_keys_outside_the_log(cluster):
+        lacking = comparison.involved - fuller
+        members = members_with(cluster, lacking if fuller == majority else comparison.involved)
         summary = (
-            f"The data of {_names(cluster, odd)} lacks keys that are in no raft entry: "
-            f"{_names(cluster, majority)} began on a database without its WAL."
+            f"The data of {_names(cluster, lacking)} lacks keys that are in no raft entry: "
+            f"{_names(cluster, fuller)} began on a database without its WAL."
         )
-        fix = advice(reconciling.restoring(model, cluster, majority))
+        # In a minority, those keys may be the restored ones or a stray copy. Only the operator knows.
+        choice = f"Rebuild no member, since that would not give it those keys. {reconciling.choosing(model, cluster)}"
+        fix = advice(reconciling.restoring(model, cluster, majority) if fuller == majority else choice)
     elif majority:
         summary = f"The data of {_names(cluster, odd)} differs from that of the majority, {_names(cluster, majority)}."
         fix = reconciling.rebuilding(cluster, odd, majority, alarmed)
@@ -68,7 +71,7 @@ def _differing(model: Model, cluster: Cluster, comparison: Comparison, alarmed: 
         risk="what a client reads depends on the member that it asks",
         breaks=capabilities.all_of(
             capabilities.takes_writes(cluster) if alarmed else None,
-            *(capabilities.chooses(member, "wal-dir") for member in without_wal),
+            capabilities.agrees(cluster),
         ),
     )
 
