@@ -3,8 +3,10 @@ BIN := .venv/bin
 JOBS ?= 2
 ROUNDS ?= 50
 SEED ?= 1
-SLOW_UNIT_TESTS = host launch operations plan policy renewal reports rotation tools core/test_bad_input.py \
-	apply/test_detached.py config/test_parsers.py checks/test_vitals.py checks/test_config_listeners.py
+SLOW_UNIT_TESTS = host launch operations plan policy preflight renewal reports rotation tls tools \
+	core/test_bad_input.py config/test_parsers.py apply/test_backup.py apply/test_defragment.py apply/test_detached.py \
+	checks/test_changed_address.py checks/test_config_listeners.py checks/test_host_chain.py checks/test_probes.py \
+	checks/test_vitals.py
 LAB_TESTS = $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder --durations 25 tests/integration
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Some images set it, and every run would then compile the collection anew.
