@@ -48,8 +48,9 @@ def mount_disk_late(cluster):
 
 def shorten_start_timeout(cluster):
     """Gigabytes against systemd's 90 seconds, with both scaled down."""
-    write_megabytes(cluster, "node2", 50)
-    drop_in(cluster["node2"], "etcd", "timeout", "TimeoutStartSec=150ms")
+    # With less data, a quick machine sometimes starts etcd before systemd ends it.
+    write_megabytes(cluster, "node2", 200)
+    drop_in(cluster["node2"], "etcd", "timeout", "TimeoutStartSec=60ms")
     cluster.restart_etcd("node2")
 
 
@@ -108,7 +109,7 @@ CASES = [
         shorten_start_timeout,
         times_out_again,
         "host.unit_timeout",
-        "TimeoutStartSec=150ms",
+        "TimeoutStartSec=60ms",
     ),
     Case(
         "database_locked",
