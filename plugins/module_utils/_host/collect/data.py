@@ -72,7 +72,8 @@ def _began(wal_dir: str) -> Optional[str]:
 
 def _restored_elsewhere(usual: str, wal_dir: str) -> bool:
     """Whether a restore that was not told of `wal_dir` wrote its WAL into the usual place."""
-    return _began(usual) == "restored" and not (os.path.isdir(wal_dir) and os.path.samefile(usual, wal_dir))
+    is_in_use = os.path.isdir(usual) and os.path.isdir(wal_dir) and os.path.samefile(usual, wal_dir)
+    return not is_in_use and _began(usual) == "restored"
 
 
 def _examine(data_dir: str, wal_dir: str, deadline: float) -> Json:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....common.finding_kinds import Kind
-from ....common.playbook_command import playbook_command
-from ....common.steps import CONTROLLER, Step, numbered
+from ....common.playbook_command import playbook_step
+from ....common.steps import Step, numbered
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.cluster import Model
@@ -105,7 +105,7 @@ def _giving(member: Member, model: Model, user: str, denials: tuple[Denial, ...]
         opening = Step(host, "let every user pass through", shlex.join(["chmod", "o+x", *above]))
         if len(above) == len(denials):
             return advice(_and_start(member, opening))
-        repair = Step(CONTROLLER, f"give the data to the user {user}", playbook_command("repair", model.invocation))
+        repair = playbook_step(f"give the data to the user {user}", "repair", model.invocation)
         return advice(numbered([opening, repair]))
     if member.storage.has_wal:
         return automatic(f"Give the data to the user {user}.", GiveData(member, user))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 
 from ....common.finding_kinds import Kind, Severity
-from ....common.steps import Step, numbered
+from ....common.steps import numbered
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Gap, Model
@@ -13,7 +13,6 @@ from ....model.data_verdict import verdict_on
 from ....model.services import Member, State
 from ... import capabilities
 from ...by_hand import service
-from ...by_hand.etcdctl import etcdctl
 from ...findings import Finding, advice
 from ...registry import check
 from ..storage.database import size_text
@@ -21,7 +20,7 @@ from .best_data import best_database
 from .members import is_learner, outage, whereabouts
 from .missing_data import has_lost_data, is_only_misplaced
 from .rebuilding import rebuild
-from .recovering import absent_voters, has_playbooks, recovery, restore_step, warning_of
+from .recovering import absent_voters, has_playbooks, recovery, restore_step, snapshot_and_restore, warning_of
 
 DAMAGED = Kind(
     "member.data_damaged",
@@ -45,7 +44,6 @@ CHECK_FAULTY = Kind(
     fix="Leave the data as it is, and install a later patch release.",
     errors=("walpb: crc mismatch",),
 )
-_SNAPSHOT = "/root/etcd-snapshot.db"
 _FAULTY_RELEASES = ((3, 3, 21), (3, 4, 8))
 
 
@@ -134,8 +132,7 @@ def _way_back(model: Model, cluster: Cluster, survivor: Member | None) -> str:
     start += f" The data on {host} is likely newer than your backup, so go on from that."
     if not survivor.is_up:
         return f"{start} {recovery(model, survivor)}"
-    saving = Step(host, "take a snapshot", etcdctl(survivor, "snapshot", "save", _SNAPSHOT))
-    return f"{start} {numbered([saving, restore_step(model, cluster, f'{host}:{_SNAPSHOT}', 'that snapshot')])}"
+    return f"{start} {snapshot_and_restore(model, survivor)}"
 
 
 def _torn_beginning(member: Member) -> Iterator[Finding]:

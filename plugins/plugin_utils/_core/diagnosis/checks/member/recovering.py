@@ -13,6 +13,7 @@ from ....discovery.installers.known import INSTALLERS
 from ....model.cluster import Cluster, Model
 from ....model.services import Member
 from ...by_hand import service
+from ...by_hand.etcdctl import etcdctl
 from .members import host_of
 
 
@@ -45,6 +46,13 @@ def with_consent(model: Model, cluster: Cluster, playbook: str, variable: str | 
 def restore_step(model: Model, cluster: Cluster, source: str = "latest", what: str = "the newest backup") -> Step:
     command = with_consent(model, cluster, "restore", f"raftmend_restore_from={source}")
     return Step(CONTROLLER, f"restore {what} (add --check first, to see what would be lost)", command)
+
+
+def snapshot_and_restore(model: Model, source: Member, path: str = "/root/etcd-snapshot.db") -> str:
+    """The steps that give every member the present data of one that runs."""
+    host = source.host.name
+    saving = Step(host, "take a snapshot", etcdctl(source, "snapshot", "save", path))
+    return numbered([saving, restore_step(model, source.cluster, f"{host}:{path}", "that snapshot")])
 
 
 def recovery(model: Model, survivor: Member) -> str:

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....common.finding_kinds import Kind, Severity
-from ....common.steps import Step, numbered
 from ....common.wording import listed
 from ....inventory.options import Options
 from ....model.cluster import Cluster, Model
 from ....model.data_places import wal_path
 from ....model.services import Member
 from ... import capabilities
-from ...by_hand.etcdctl import etcdctl
 from ...findings import Finding, advice
 from ...registry import check
-from .recovering import has_playbooks, restore_step
+from .recovering import has_playbooks, snapshot_and_restore
 
 UNUSED_WAL = Kind(
     "member.restore_without_wal",
@@ -24,7 +22,6 @@ UNUSED_WAL = Kind(
     "old WAL, or with an empty one.",
     fix="Restore again, with `restore` or with --wal-dir. To keep the present keys, take a snapshot and restore that.",
 )
-_SNAPSHOT = "/root/etcd-snapshot.db"
 
 
 @check
@@ -52,9 +49,7 @@ def unused_wals(model: Model, _options: Options) -> Iterator[Finding]:
 def _way_back(model: Model, cluster: Cluster, member: Member) -> str:
     if not has_playbooks(cluster):
         return "Restore it again as the product that runs etcd here describes, and pass --wal-dir."
-    host = member.host.name
-    saving = Step(host, "take a snapshot", etcdctl(member, "snapshot", "save", _SNAPSHOT))
-    steps = numbered([saving, restore_step(model, cluster, f"{host}:{_SNAPSHOT}", "that snapshot")])
+    steps = snapshot_and_restore(model, member)
     return (
         "Add no member yet. Stop the clients' writes, and restore again. These steps keep the present keys. "
         f"To go back to the earlier snapshot instead, give that one as raftmend_restore_from. {steps}"

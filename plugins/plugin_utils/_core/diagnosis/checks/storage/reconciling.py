@@ -13,7 +13,7 @@ from ...by_hand.etcdctl import etcdctl, through_a_voter
 from ...findings import Fix, advice, on_request
 from ...remedies import Rebuild
 from ..member.rebuilding import why_no_join
-from ..member.recovering import has_playbooks, restore_step
+from ..member.recovering import has_playbooks, restore_step, snapshot_and_restore
 from .comparison import members_with
 
 
@@ -74,8 +74,7 @@ def restoring(model: Model, cluster: Cluster, majority: frozenset[str]) -> str:
     source = members_with(cluster, majority)[0]
     if not has_playbooks(cluster):
         return f"{start} Restore it as the product that runs etcd here describes. {_saving(source)}"
-    restore = restore_step(model, cluster, f"{source.host.name}:{_path_for(source)}", "that snapshot")
-    return f"{start} {numbered([_saving(source), restore])}"
+    return f"{start} {snapshot_and_restore(model, source, _path_for(source))}"
 
 
 def disarming(cluster: Cluster, besides: Member | None = None) -> Iterator[Step]:
